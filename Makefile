@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup test demo up bench requirements
+
+setup: .venv/.installed
+
+# uv reads the same pins as pip and installs them in seconds.
+.venv/.installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	touch $@
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+demo: setup
+	$(BIN)/python -m demo run
+
+up: setup
+	$(BIN)/python -m demo up
+
+bench: setup
+	$(BIN)/python -m benchmarks
+
+requirements: setup
+	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --output-file requirements.txt

@@ -1,0 +1,1 @@
+"""Keep an RDF knowledge graph in step with its sources."""

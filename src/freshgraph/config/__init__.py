@@ -1,0 +1,1 @@
+"""Config files, parsed once into frozen typed objects. Nothing here opens a source, ledger or store."""

@@ -1,0 +1,88 @@
+"""The base of every config model, and the step from a document to a model or to all its problems."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+from freshgraph.config.document import Document, Keys
+from freshgraph.errors import ConfigError, Problem
+
+T = TypeVar("T")
+OneOrMany = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+Clash = tuple[Keys, str, str]
+
+
+def invalid(cause: str, remedy: str) -> PydanticCustomError:
+    return PydanticCustomError("invalid", "{cause}", {"cause": cause, "remedy": remedy})
+
+
+def suggest(word: str, choices: Iterable[str], label: str) -> str:
+    options = list(choices)
+    close = difflib.get_close_matches(word.lower(), options, n=1)
+    listing = f"{label}: {', '.join(options) or 'none'}."
+    return f'Did you mean "{close[0]}"? {listing}' if close else listing
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @classmethod
+    def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
+        """Settings that do not go together. Works on raw values, so that one bad value hides no clash."""
+        yield from ()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _report_all(cls, given: Any, validate: Any) -> Self:
+        if not isinstance(given, dict):
+            return validate(given)  # type: ignore[no-any-return]
+        known = {key: value for key, value in given.items() if key in cls.model_fields and value is not None}
+        found: list[Clash] = [
+            ((key,), f'unknown key "{key}".', suggest(key, cls.model_fields, "Keys allowed here"))
+            for key in given
+            if key not in cls.model_fields
+        ]
+        found += cls.clashes(known)
+        try:
+            model: Self = validate(known)
+        except ValidationError as error:
+            found += map(_explain, error.errors())
+        if found:
+            raise ValidationError.from_exception_data(
+                cls.__name__,
+                [InitErrorDetails(type=invalid(*text), loc=keys, input=None) for keys, *text in found],
+            )
+        return model
+
+
+M = TypeVar("M", bound=Model)
+
+
+def parse(model: type[M], document: Document, **context: Any) -> M:
+    problems: list[Problem] = list(document.problems)
+    try:
+        parsed = model.model_validate({} if document.value is None else document.value, context=context)
+    except ValidationError as error:
+        problems += (document.problem(*_explain(each)) for each in error.errors())
+    if problems:
+        raise ConfigError(problems)
+    return parsed
+
+
+def _explain(error: ErrorDetails) -> Clash:
+    keys, context = error["loc"], error.get("ctx", {})
+    name = next((key for key in reversed(keys) if isinstance(key, str)), "the entry")
+    found = repr(error["input"])[:60]
+    match error["type"]:
+        case "invalid":
+            return keys, context["cause"], context["remedy"]
+        case "missing":
+            return keys, f'"{name}" is missing.', f'Add "{name}:" here.'
+        case "model_type" | "dict_type":
+            return keys, f"{name} should hold keys and values, not {found}.", 'Write "key: value" lines.'
+        case _:
+            return keys, f"{name} cannot be {found}.", error["msg"].replace("Input should", "It must") + "."

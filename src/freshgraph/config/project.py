@@ -1,0 +1,141 @@
+"""A project folder: its settings file and its mappings."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ByteSize, Field
+
+from freshgraph.config.document import SUFFIXES, Document, read_document
+from freshgraph.config.mapping import Mapping, Text, parse_mapping
+from freshgraph.config.model import Clash, Model, OneOrMany, parse, suggest
+from freshgraph.config.values import Name
+from freshgraph.config.vocabulary import checked_base
+from freshgraph.errors import ConfigError, Problem, UsageError
+
+PROJECT_VARIABLE = "FRESHGRAPH_PROJECT"
+
+
+class TargetSettings(Model):
+    type: Literal["oxigraph"]
+    path: Text
+    graphs: Annotated[OneOrMany[Literal["sources", "current"]], Field(min_length=1)] = ("sources", "current")
+
+
+class Settings(Model):
+    base: Annotated[str, AfterValidator(checked_base)]
+    ledger: Text = "state/ledger"
+    targets: dict[Name, TargetSettings] = Field(
+        default_factory=lambda: {"graph": TargetSettings(type="oxigraph", path="state/graph")}
+    )
+    prefixes: dict[str, str] = {}
+    memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
+
+    @classmethod
+    def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
+        if "://" in str(given.get("ledger", "")):
+            yield ("ledger",), "the ledger must be a folder.", "Give a path that every worker can reach."
+        targets = given.get("targets")
+        used = {os.path.normpath(str(given.get("ledger", "state/ledger")))}
+        for name, target in targets.items() if isinstance(targets, dict) else ():
+            if isinstance(target, dict) and "path" in target:
+                if (path := os.path.normpath(str(target["path"]))) in used:
+                    yield ("targets", name, "path"), f"{path} is already in use.", "Give it its own folder."
+                used.add(path)
+
+
+@dataclass(frozen=True)
+class ProjectConfig:
+    """A broken mapping is kept apart, under its best-known name, and leaves the others usable."""
+
+    root: Path
+    settings: Settings
+    mappings: dict[str, Mapping] = field(default_factory=dict)
+    broken: dict[str, ConfigError] = field(default_factory=dict)
+    documents: dict[str, Document] = field(default_factory=dict)
+
+    def mapping(self, source: str) -> Mapping:
+        if source in self.broken:
+            raise self.broken[source]
+        if source not in self.mappings:
+            raise UsageError(f'No source is called "{source}". {suggest(source, self.mappings, "Sources")}')
+        return self.mappings[source]
+
+    def target(self, name: str | None) -> tuple[str, TargetSettings]:
+        """The named target, or else the first."""
+        targets = self.settings.targets
+        name = name or next(iter(targets), "")
+        if name not in targets:
+            raise UsageError(f'No target is called "{name}". {suggest(name, targets, "Targets")}')
+        return name, targets[name]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for error in self.broken.values() for problem in error.problems]
+
+
+def load_project(directory: str | os.PathLike[str] | None = None) -> ProjectConfig:
+    """Raises ConfigError, with the mappings' problems too, if the settings file is unusable."""
+    root = Path(directory or os.environ.get(PROJECT_VARIABLE) or ".")
+    file = next((path for suffix in SUFFIXES if (path := root / f"freshgraph{suffix}").is_file()), None)
+    if file is None:
+        raise UsageError(
+            f"{root.resolve()} has no freshgraph.yaml. Name the project with --project or "
+            f"{PROJECT_VARIABLE}, or start one with `freshgraph init DIR`."
+        )
+    try:
+        settings, problems = parse(Settings, read_document(file)), []
+    except ConfigError as error:
+        settings, problems = Settings(base="urn:unusable:"), error.problems
+    config = ProjectConfig(root.resolve(), settings)
+    for path in sorted((root / "mappings").rglob("*")):
+        if path.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in path.relative_to(root).parts):
+            _add_mapping(config, path)
+    for name, mapping in list(config.mappings.items()):
+        if unusable := list(_whole_project_problems(config, mapping)):
+            _mark_broken(config, name, unusable)
+    if problems:
+        raise ConfigError(problems + config.problems)
+    return config
+
+
+def _add_mapping(config: ProjectConfig, path: Path) -> None:
+    name = path.stem
+    try:
+        document = read_document(path)
+        if isinstance(document.value, dict) and isinstance(document.value.get("source_name"), str):
+            name = document.value["source_name"]
+        if name in config.documents:
+            cause = f'source "{name}" is also defined in {config.documents[name].name}.'
+            document.problems.append(document.problem(("source_name",), cause, "Rename or remove one."))
+        config.documents[name] = document
+        config.mappings[name] = parse_mapping(document, config.settings.prefixes)
+    except ConfigError as error:
+        _mark_broken(config, name, error.problems)
+
+
+def _mark_broken(config: ProjectConfig, name: str, problems: list[Problem]) -> None:
+    config.mappings.pop(name, None)
+    earlier = config.broken[name].problems if name in config.broken else []
+    config.broken[name] = ConfigError(earlier + problems)
+
+
+def _whole_project_problems(config: ProjectConfig, mapping: Mapping) -> Iterator[Problem]:
+    document, extract = config.documents[mapping.source_name], mapping.extract
+    if not (extract.path or extract.conn_id or extract.callable):
+        remedy = 'Under "extract:" give "path:", "callable:", or "conn_id:" with "table:" or "query:".'
+        yield document.problem(("extract",), "the mapping does not say what to read.", remedy)
+    for column, each in mapping.properties:
+        other = config.mappings.get(each.references or "")
+        if other and len(other.key_columns) != 1:
+            cause = f'"{column}" cannot refer to {other.source_name}, whose key is not a single column.'
+            remedy = "Give that source a one-column key, or map this column as text."
+            yield reference_problem(config, mapping, column, cause, remedy)
+
+
+def reference_problem(config: ProjectConfig, mapping: Mapping, column: str, cause: str, remedy: str) -> Problem:
+    document = config.documents[mapping.source_name]
+    written = next(name for name in document.value["predicate_mapping"] if name.strip().lower() == column)
+    return document.problem(("predicate_mapping", written, "references"), cause, remedy)

@@ -1,0 +1,91 @@
+"""Value types that several config models share."""
+
+import codecs
+import re
+import zoneinfo
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+
+from freshgraph.config.model import invalid, suggest
+from freshgraph.config.vocabulary import PREFIXES, expand
+
+PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def fold(column: str) -> str:
+    """The spelling by which column names are compared."""
+    return column.strip().lower()
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", text):
+        raise invalid(f'"{text}" cannot be a name.', "Use up to 100 ASCII letters, digits, _ and -.")
+    return text
+
+
+def _column(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise invalid("a column name is empty.", "Name the column as the source's header does.")
+    return fold(text)
+
+
+def _iri(text: str, info: ValidationInfo) -> str:
+    # Without a context the value comes from the ledger, where it is stored expanded.
+    return expand(text, PREFIXES | info.context["prefixes"]) if info.context else text
+
+
+def _duration(given: Any) -> Any:
+    if isinstance(given, timedelta) or str(given).startswith("P"):
+        return given
+    text = str(given).replace(" ", "").lower()
+    if not re.fullmatch(r"0|(\d{1,6}(\.\d+)?[smhdw])+", text):
+        raise invalid(f'"{given}" is not a length of time.', "Write it like 90s, 10m, 2h, 1h30m, 3d or 1w.")
+    return timedelta(seconds=sum(float(n) * _SECONDS[unit] for n, unit in re.findall(r"([\d.]+)(\w)", text)))
+
+
+def _zone(text: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(text)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise invalid(f'unknown time zone "{text}".', "Use a name such as UTC or Europe/Berlin.") from None
+    return text
+
+
+def _encoding(text: str) -> str:
+    try:
+        b"a".decode(text, "ignore")
+    except LookupError:
+        raise invalid(f'unknown encoding "{text}".', "Use one such as utf-8, latin-1 or cp1252.") from None
+    return codecs.lookup(text).name
+
+
+def checked_cron(text: str) -> str:
+    if text in PRESETS:
+        return text
+    from croniter import croniter
+
+    if len(text.split()) != 5 or not croniter.is_valid(text, strict=True):
+        remedy = f'Write five cron fields, such as "0 2 * * *", or a preset. {suggest(text, PRESETS, "Presets")}'
+        raise invalid(f'"{text}" is not a schedule.', remedy)
+    return text
+
+
+def _time_format(text: str) -> str:
+    if text not in ("epoch_seconds", "epoch_millis") and not (
+        re.fullmatch(r"([^%]|%-?[dmyHIMSj]|%[aAbBYpfgnz%])+", text) and re.search(r"%-?[Yy]", text)
+    ):
+        remedy = 'Use strptime codes with a year, such as "%d/%m/%Y", or epoch_seconds or epoch_millis.'
+        raise invalid(f'"{text}" is not a date format.', remedy)
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Column = Annotated[str, AfterValidator(_column)]
+Iri = Annotated[str, AfterValidator(_iri)]
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+TimeFormat = Annotated[str, AfterValidator(_time_format)]

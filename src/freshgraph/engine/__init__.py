@@ -1,0 +1,1 @@
+"""Where set logic runs."""

@@ -1,0 +1,96 @@
+"""One DuckDB session: bounded memory, spilling to a scratch folder that goes when it closes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from freshgraph.engine.sql import Sql, identifier, sql
+from freshgraph.errors import FreshgraphError
+
+_FUNCTIONS = Path(__file__).with_name("functions.sql")
+
+
+class Engine:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+        self.connection = connection
+        self.scratch = scratch
+
+    def run(self, template: str, /, **values: object) -> duckdb.DuckDBPyConnection:
+        """With no values the text runs as it is, so that a `$` in finished SQL stays a `$`."""
+        return self.connection.execute(sql(template, **values) if values else template)
+
+    def table(self, name: str, template: str, /, **values: object) -> int:
+        """Keep a query's rows under `name`, and return how many there are."""
+        return int(self.value(f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {template}", **values))
+
+    def view(self, name: str, template: str, /, **values: object) -> None:
+        self.run(f"CREATE OR REPLACE TEMP VIEW {identifier(name)} AS {template}", **values)
+
+    def rows(self, template: str, /, **values: object) -> list[tuple[Any, ...]]:
+        return self.run(template, **values).fetchall()
+
+    def records(self, template: str, /, **values: object) -> list[dict[str, Any]]:
+        result = self.run(template, **values)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def value(self, template: str, /, **values: object) -> Any:
+        return self.rows(template, **values)[0][0]
+
+    def write_parquet(self, query: Sql, path: Path, codec: str = "zstd") -> int:
+        # Small row groups keep wide rows within memory; a small dictionary gives up early on unique text.
+        return int(
+            self.value(
+                "COPY ($query) TO $path (FORMAT parquet, COMPRESSION $codec, ROW_GROUP_SIZE 32768,"
+                " DICTIONARY_SIZE_LIMIT 1024)",
+                query=query,
+                path=path,
+                codec=codec,
+            )
+        )
+
+    def stream(self, query: Sql, rows: int = 2048) -> Iterator[Any]:
+        """Arrow batches. Any other statement on this engine ends the stream."""
+        yield from self.connection.sql(query).to_arrow_reader(rows)
+
+
+def parquet(paths: list[Path]) -> Sql:
+    """Files by their exact names: neither a `[` nor a `key=value` in a folder's name means anything."""
+    exact = ["".join(f"[{c}]" if c in "[*?" else c for c in str(path)) for path in paths]
+    return sql("read_parquet($exact, union_by_name = true, hive_partitioning = false)", exact=exact)
+
+
+def text_bytes(column: Any) -> memoryview:
+    """An Arrow string column's values end to end, without a copy."""
+    _, offsets, data = column.buffers()
+    if not len(column):
+        return memoryview(b"")
+    bounds = memoryview(offsets).cast("B")[: (column.offset + len(column) + 1) * 8].cast("q")
+    return memoryview(data).cast("B")[bounds[column.offset] : bounds[-1]]
+
+
+@contextmanager
+def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
+    with TemporaryDirectory(prefix="freshgraph-") as scratch:
+        config: dict[str, Any] = {
+            "memory_limit": f"{memory}B",
+            "temp_directory": scratch,
+            "preserve_insertion_order": False,
+            "arrow_large_buffer_size": True,
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        with duckdb.connect(config=config) as connection:
+            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            connection.execute(_FUNCTIONS.read_text("utf-8"))
+            try:
+                yield Engine(connection, Path(scratch))
+            except duckdb.OutOfMemoryException as error:
+                raise FreshgraphError(
+                    f"A step needed more than the {memory / 1e9:g} GB allowed; nothing was changed by it. "
+                    'Raise "memory:" in freshgraph.yaml.'
+                ) from error

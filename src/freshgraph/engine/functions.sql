@@ -1,0 +1,61 @@
+-- Everything that SQL engines spell differently. A function gives NULL for text that does not fit.
+
+CREATE MACRO strip(t) AS trim(t, E' \t\r\n' || chr(160) || chr(8239));
+
+-- Canonical spellings of typed values.
+CREATE MACRO decimal_text(t) AS  -- from plain digits with an optional sign and point
+    CASE WHEN regexp_full_match(t, '-?(0\.[0-9]*[1-9]|[1-9][0-9]*(\.[0-9]*[1-9])?)') THEN t
+         WHEN NOT regexp_matches(t, '[1-9]') THEN '0'
+         ELSE concat(CASE WHEN starts_with(t, '-') THEN '-' END,
+                     coalesce(nullif(ltrim(split_part(t, '.', 1), '+-0'), ''), '0'),
+                     '.' || nullif(rtrim(split_part(t, '.', 2), '0'), '')) END;
+CREATE MACRO double_text(x) AS
+    CASE WHEN isnan(x) THEN 'NaN'
+         WHEN isinf(x) THEN CASE WHEN x > 0 THEN 'INF' ELSE '-INF' END
+         WHEN x = trunc(x) AND abs(x) < 1e18 THEN CAST(CAST(x AS BIGINT) AS VARCHAR)
+         ELSE CAST(x AS VARCHAR) END;
+CREATE MACRO local_text(ts) AS replace(CAST(ts AS VARCHAR), ' ', 'T');
+CREATE MACRO instant_text(ts) AS local_text(ts) || 'Z';
+
+-- Times are TIMESTAMPs in UTC.
+CREATE MACRO utc(zoned) AS make_timestamp(epoch_us(zoned));
+CREATE MACRO from_zone(ts, zone) AS CASE WHEN zone = 'UTC' THEN ts ELSE utc(timezone(zone, ts)) END;
+CREATE MACRO to_zone(ts, zone) AS
+    CASE WHEN zone = 'UTC' THEN ts ELSE timezone(zone, timezone('UTC', ts)) END;
+CREATE MACRO seconds_of(ts) AS
+    CAST(CAST(epoch_us(ts) AS DECIMAL(24, 0)) * 0.000001 AS DECIMAL(38, 9));
+CREATE MACRO from_epoch(t, micros) AS
+    TRY(make_timestamp(CAST(CAST(t AS DECIMAL(26, 6)) * micros AS BIGINT)));
+CREATE MACRO parse_time(t, formats) AS try_strptime(t, formats);
+CREATE MACRO has_offset(t) AS regexp_matches(t, '(?i):\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$');
+CREATE MACRO parse_offset_time(t) AS
+    utc(TRY_CAST(regexp_replace(regexp_replace(upper(t), ' ?(Z|UTC|GMT|[+-][0-9:]+)$', '\1'),
+                                '^(\S+[T ]\d?\d:\d\d)([Z+UG-])', '\1:00\2')
+                 .regexp_replace('(UTC|GMT)$', 'Z') AS TIMESTAMPTZ));
+-- Only spellings that can mean one thing: 03/04/2026 is not among them.
+CREATE MACRO parse_local_time(t) AS
+    CASE WHEN regexp_full_match(t, '\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?')
+         THEN TRY_CAST(t AS TIMESTAMP)
+         WHEN regexp_full_match(t, '\d{8}') THEN try_strptime(t, '%Y%m%d')
+         WHEN regexp_matches(t, '\d{4}')
+         THEN try_strptime(t, ['%d.%m.%Y', '%d.%m.%Y %H:%M', '%d.%m.%Y %H:%M:%S', '%Y.%m.%d',
+                               '%d %b %Y', '%d %B %Y', '%d-%b-%Y', '%b %d, %Y', '%B %d, %Y', '%b %d %Y',
+                               '%d %b %Y %H:%M', '%d %b %Y %H:%M:%S', '%d-%b-%Y %H:%M:%S',
+                               '%b %d, %Y %H:%M', '%b %d, %Y %H:%M:%S']) END;
+
+-- The inside of an N-Quads literal. No character that any tool takes for a line end is left bare.
+CREATE MACRO escaped(t) AS
+    CASE WHEN NOT regexp_matches(t, '[\x00-\x1f"\\\x7f\x{85}\x{2028}\x{2029}]') THEN t
+         WHEN contains(t, chr(0)) THEN NULL
+         ELSE list_reduce(
+             list_distinct(regexp_extract_all(t, '[\x01-\x08\x0b\x0c\x0e-\x1f\x7f\x{85}\x{2028}\x{2029}]')),
+             lambda done, c: replace(done, c, printf('\u%04X', unicode(c))),
+             t.replace('\', '\\').replace('"', '\"').replace(chr(10), '\n').replace(chr(13), '\r')
+              .replace(chr(9), '\t')) END;
+
+-- Percent-encode each character outside the regular expression class `keep`.
+CREATE MACRO percent_encoded(t, keep) AS
+    array_to_string(list_transform(regexp_extract_all(t, '(?s)[' || keep || ']+|.'),
+        lambda run: CASE WHEN regexp_matches(run, '[' || keep || ']') THEN run ELSE url_encode(run) END), '');
+
+CREATE MACRO fingerprint(t) AS left(md5(t), 24);

@@ -1,0 +1,30 @@
+"""What a run asks of a source."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from freshgraph.config.mapping import Mapping
+
+Stamp = datetime | Decimal
+
+
+@dataclass(frozen=True)
+class Window:
+    """A range of the watermark column: from `start`, up to but not including `end`. Times carry a zone."""
+
+    start: Stamp
+    end: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    mapping: Mapping
+    root: Path
+    days: tuple[date, ...] = ()
+    """Each fills `{ds}` in turn. Only a watermark source of dated files is asked for more than one."""
+    window: Window | None = None
+    """A reader may return more than the window, but never less, and always the rows with no stamp."""
+    limit: int | None = None
+    """Set when only a sample is wanted."""

@@ -1,0 +1,49 @@
+"""What runs report. `dataclasses.asdict` of each is the command line's JSON."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class SourceCounts:
+    read: int = 0
+    """Rows in the batch, empty ones aside."""
+    changed: int = 0
+    """Records that appeared, changed or returned in `current`."""
+    withdrawn: int = 0
+    stale: int = 0
+    """Late versions, which filled in history only."""
+    rejected: int = 0
+    """Rows set aside, and rows with a cell that does not fit its datatype."""
+
+
+@dataclass
+class RunResult:
+    generation: int = 0
+    """The newest generation that changed the graph."""
+    added: int = 0
+    removed: int = 0
+    sources: dict[str, SourceCounts] = field(default_factory=dict)
+    held: list[str] = field(default_factory=list)
+    """A message for each batch that waits for review."""
+    failed: list[str] = field(default_factory=list)
+    """A message for each source or target that failed while the others went on."""
+    skipped: list[str] = field(default_factory=list)
+    """Dates for which a backfill found no file."""
+
+    def include(self, other: "RunResult") -> None:
+        self.generation = max(self.generation, other.generation)
+        self.added += other.added
+        self.removed += other.removed
+        for name, counts in other.sources.items():
+            total = self.sources.setdefault(name, SourceCounts())
+            for count, amount in vars(counts).items():
+                setattr(total, count, getattr(total, count) + amount)
+
+
+@dataclass(frozen=True)
+class LoadResult:
+    target: str
+    generation: int
+    added: int
+    removed: int
+    rebuilt: bool

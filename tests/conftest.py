@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Nothing a test starts may reach a cloud metadata address or send telemetry.
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_EC2_METADATA_DISABLED="true",
+    SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true",
+    SCARF_ANALYTICS="false",
+    DO_NOT_TRACK="1",
+)
+os.environ.pop("FRESHGRAPH_PROJECT", None)
+
+from tests.support.needs import need  # noqa: E402
+from tests.support.workspace import Workspace  # noqa: E402
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def airflow_home(tmp_path_factory):
+    """Importing Airflow writes to its home, which must not be the developer's."""
+    os.environ["AIRFLOW_HOME"] = str(tmp_path_factory.mktemp("airflow"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    need(SHARED_DATA.is_dir(), "the data folder ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def ws(tmp_path):
+    return Workspace(tmp_path / "project")
