@@ -1,0 +1,183 @@
+"""CSV and its kin. Arrow parses the rows; Python sees only the header and rows of the wrong width."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from freshgraph.errors import SourceError
+from freshgraph.extract.collector import Collector
+from freshgraph.extract.columns import HEADER_ROWS, Columns
+from freshgraph.extract.files import SourceFile
+from freshgraph.extract.text import MAX_ROW_CHARS, blocks, line_ends
+
+_DELIMITERS = ",;\t|"
+_HEADER_CHARS = 1_000_000
+_QUOTED = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
+
+csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_CHARS))
+
+
+@dataclass(frozen=True)
+class _Header:
+    names: list[str]
+    delimiter: str
+    row: int
+    end: int
+
+
+def read(collector: Collector, files: list[SourceFile]) -> None:
+    for file in files:
+        if not collector.full:
+            _read_file(collector, file)
+
+
+def _read_file(collector: Collector, file: SourceFile) -> None:
+    extract = collector.request.mapping.extract
+    if not (extract.delimiter or "").isascii() or extract.delimiter in ('"', "\r", "\n", "\0"):
+        raise SourceError(
+            f'{file.place}: {extract.delimiter!r} cannot be the delimiter. Use one such as ";".'
+        )
+    text = blocks(file, extract.encoding)
+    _, first = next(text, (1, ""))
+    header = _find_header(collector.columns, first, extract.delimiter or _DELIMITERS)
+    if header is None:
+        if first.strip(_DELIMITERS + ' "\r\n') or next(text, None):
+            raise SourceError(f"{file.place}: the first {HEADER_ROWS} rows hold no header. Move it up.")
+        return
+    positions = collector.columns.match(file.place, header.names)
+    row = header.row + 1
+    for block in _whole_rows(file, chain([(1, first)], text), header):
+        row += _add_block(collector, file, header, positions, block, row)
+        if collector.full:
+            return
+
+
+def _find_header(columns: Columns, text: str, delimiters: str) -> _Header | None:
+    """The first row that names the mapping's columns, or else the nearest miss, to be reported."""
+    candidates = []
+    for delimiter in delimiters:
+        stream = io.StringIO(text[:_HEADER_CHARS], newline="")
+        with suppress(csv.Error):
+            for row, names in enumerate(islice(csv.reader(stream, delimiter=delimiter), HEADER_ROWS), 1):
+                complete, found = columns.fit(names)
+                if filled := sum(bool(name.strip()) for name in names):
+                    rank = (1, -row, found, filled) if complete else (0, found, filled > 1, -row)
+                    candidates.append((rank, _Header(names, delimiter, row, stream.tell())))
+                if complete:
+                    break
+    return max(candidates, key=lambda each: each[0])[1] if candidates else None
+
+
+def _whole_rows(file: SourceFile, text: Iterator[tuple[int, str]], header: _Header) -> Iterator[str]:
+    """The text after the header, cut between rows.
+
+    Arrow lets a stray quote run on to the next quote in the file, taking the rows between for one value. So a
+    value that spans lines must end as the standard says: with a quote, then a delimiter or a line end.
+    """
+    edge = re.escape(header.delimiter) + r"\r\n"
+    sound = re.compile(
+        rf'(?:[^"]*+(?:(?<=[^{edge}])"|{_QUOTED.pattern}(?![^{edge}])|"(?:[^"\r\n]++|"")*+"))*+[^"]*+'
+    )
+    held, skip, line = "", header.end, 1
+    for first_line, block in text:
+        line = line if held else first_line
+        block = held + block
+        end = sound.match(block).end() if '"' in block else len(block)  # type: ignore[union-attr]
+        if end < len(block):
+            if _QUOTED.match(block, end) or len(block) - end > MAX_ROW_CHARS:
+                raise _open_quote(file, line + line_ends(block[:end]))
+            end = _row_start(block, end, sound)
+        if end > skip:
+            yield block[skip:end]
+        held, skip = block[end:], max(skip - end, 0)
+        line += line_ends(block[:end]) if held else 0
+    if held:
+        raise _open_quote(file, line + line_ends(held[: sound.match(held).end()]))  # type: ignore[union-attr]
+
+
+def _row_start(block: str, position: int, sound: re.Pattern[str]) -> int:
+    """Back up to a line start that is outside every quoted value."""
+    while True:
+        start = max(block.rfind("\n", 0, position), block.rfind("\r", 0, position)) + 1
+        position = sound.match(block, 0, start).end()  # type: ignore[union-attr]
+        if position == start:
+            return start
+
+
+def _open_quote(file: SourceFile, line: int) -> SourceError:
+    return SourceError(
+        f"{file.place}:{line}: a quote opens a value here and does not close it, which would swallow the rows "
+        f'below. Close it, or write a quote that is part of the value twice: """Big"" Co". '
+        f"(A row may be {MAX_ROW_CHARS:,} characters long.)"
+    )
+
+
+def _add_block(
+    collector: Collector, file: SourceFile, header: _Header, positions: dict[str, int], block: str, first: int
+) -> int:
+    """Returns how many rows the block held."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        odd[first + row.number - 1] = row.text
+        return "skip"
+
+    names = [str(i) for i in range(len(header.names))]
+    # The line end in front keeps Arrow from taking a value's first character for a byte order mark.
+    data, first = b"\n" + block.encode(), first - 1
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(
+            delimiter=header.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    count = len(table) + len(odd)
+    rows = pa.arange(first, first + count)
+    if odd:
+        rows = rows.filter(pa.array([row not in odd for row in range(first, first + count)]))
+        _add_odd_rows(collector, file, header, positions, odd)
+    collector.add(file.place, header.names, positions, table.columns, rows)
+    return count - 1
+
+
+def _add_odd_rows(
+    collector: Collector, file: SourceFile, header: _Header, positions: dict[str, int], odd: dict[int, str]
+) -> None:
+    width = len(header.names)
+    named = max(i for i, name in enumerate(header.names, 1) if name.strip())
+    key_may_move = any(positions[column] for column in collector.request.mapping.key_columns)
+    parsed = zip(odd, csv.reader(odd.values(), delimiter=header.delimiter), strict=True)
+    while batch := list(islice(parsed, collector.batch_rows(width))):
+        rows: list[tuple[int | str | None, ...]] = []
+        for row, fields in batch:
+            if not "".join(fields).strip():
+                continue
+            fault = None
+            if len(fields) < named or "".join(fields[width:]).strip():
+                fault = (
+                    f"The row has {len(fields)} field{'s' * (len(fields) != 1)} where the header has {width}. "
+                    f"Give it one for each column, with quotes round any value that holds {header.delimiter!r}."
+                )
+            padding = [""] * (width - len(fields))
+            rows.append((row, fault, *fields[:width], *padding))
+            if fault and key_may_move:
+                rows.append((row, fault, *padding, *fields[-width:]))
+        if rows:
+            numbers, faults, *values = zip(*rows, strict=True)
+            arrays = [pa.array(column, pa.string()) for column in values]
+            collector.add(
+                file.place, header.names, positions, arrays, pa.array(numbers), pa.array(faults, pa.string())
+            )

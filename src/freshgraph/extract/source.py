@@ -1,0 +1,35 @@
+"""Any source, read into the relation `source_rows`.
+
+Its columns are `_place`, `_row`, `_fault` (NULL for a row that could be read), a cell for each of the mapping's
+columns and, for a source with no key, `_whole`: a fingerprint of everything in the row.
+"""
+
+from dataclasses import dataclass
+
+from freshgraph.engine.duck import Engine
+from freshgraph.errors import UsageError
+from freshgraph.extract.collector import Collector
+from freshgraph.extract.files import read_files
+from freshgraph.extract.request import Request
+
+
+@dataclass(frozen=True)
+class Reading:
+    unmapped: list[str]
+    """Source columns that the mapping does not use."""
+
+
+def read_source(engine: Engine, request: Request) -> Reading:
+    extract = request.mapping.extract
+    if extract.dated and not request.days:
+        raise UsageError(f"{request.mapping.source_name}: {{ds}} needs a date. Give one with --date.")
+    collector = Collector(engine, request)
+    if extract.path:
+        read_files(collector, extract.path)
+    else:
+        raise UsageError(
+            f"{request.mapping.source_name}: the mapping does not say what to read. "
+            'Add "path:", "table:", "query:" or "callable:" under "extract:".'
+        )
+    collector.finish()
+    return Reading(collector.columns.unmapped)
