@@ -1,0 +1,1 @@
+"""The Airflow edge: the only part of freshgraph that imports Airflow."""
