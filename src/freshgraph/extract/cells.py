@@ -29,12 +29,17 @@ class Kind(IntEnum):
 CELL = Sql("STRUCT(text VARCHAR, kind UTINYINT)")
 PREFIX = "c:"
 
+# A cast would round, where Python's drivers cut: the same instant must have the same cell.
+_MICROSECONDS = "make_timestamp(epoch_ns($v) // 1000 - CAST(epoch_ns($v) % 1000 < 0 AS INTEGER))"
 _SPELLINGS = {
     "boolean": (Kind.BOOLEAN, "CAST($v AS VARCHAR)"),
     "float": (Kind.DOUBLE, "double_text(CAST(CAST($v AS VARCHAR) AS DOUBLE))"),
     "double": (Kind.DOUBLE, "double_text($v)"),
     "date": (Kind.DATE, "CAST($v AS VARCHAR)"),
     "timestamp with time zone": (Kind.INSTANT, "instant_text(utc($v))"),
+    "timestamptz_ns": (Kind.INSTANT, f"instant_text({_MICROSECONDS})"),
+    "timestamp_ns": (Kind.LOCAL, f"local_text({_MICROSECONDS})"),
+    "time_ns": (Kind.TIME, "CAST(CAST(left(CAST($v AS VARCHAR), 15) AS TIME) AS VARCHAR)"),
     "time": (Kind.TIME, "CAST($v AS VARCHAR)"),
     "blob": (Kind.BINARY, "nullif(hex($v), '')"),
 }
@@ -47,7 +52,9 @@ def cell_column(column: str) -> Sql:
 
 def cell(text: Sql, kind: Kind | Sql) -> Sql:
     code = kind if isinstance(kind, Sql) else int(kind)
-    return sql("struct_pack(text := CAST($text AS VARCHAR), kind := CAST($code AS UTINYINT))", text=text, code=code)
+    return sql(
+        "struct_pack(text := CAST($text AS VARCHAR), kind := CAST($code AS UTINYINT))", text=text, code=code
+    )
 
 
 MISSING = cell(Sql("NULL"), Kind.TEXT)
@@ -78,7 +85,9 @@ def _list_text(value: Sql, item_type: Any) -> Sql:
     while item_type.id in ("list", "array"):
         value, item_type = sql("flatten($v)", v=value), item_type.children[0][1]
     item = cell_of(Sql("item"), item_type)
-    return sql("nullif(CAST(to_json(list_transform($v, lambda item: $item)) AS VARCHAR), '[]')", v=value, item=item)
+    return sql(
+        "nullif(CAST(to_json(list_transform($v, lambda item: $item)) AS VARCHAR), '[]')", v=value, item=item
+    )
 
 
 def cell_columns(columns: list[str], of: str = "") -> Sql:

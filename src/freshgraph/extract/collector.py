@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import duckdb
+
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql
+from freshgraph.errors import SourceError
 from freshgraph.extract.cells import cell_of
 from freshgraph.extract.columns import Columns, blank
 from freshgraph.extract.request import Request
+from freshgraph.progress import Advance
 
 BATCH_CELLS = 400_000
 """About how many values a reader holds as Python objects at once."""
@@ -22,12 +26,14 @@ class Ready:
 
 
 class Collector:
-    def __init__(self, engine: Engine, request: Request) -> None:
+    def __init__(self, engine: Engine, request: Request, advance: Advance) -> None:
         self.engine = engine
         self.request = request
         self.columns = Columns(request.mapping)
+        self._advance = advance
         self._count = 0
-        self._queries = [Sql("FROM spooled_rows")]
+        self._spooled = False
+        self._queries: list[Sql] = []
         engine.table(
             "spooled_rows",
             "SELECT '' AS _place, CAST(0 AS BIGINT) AS _row, '' AS _fault, $cells WHERE false",
@@ -46,6 +52,10 @@ class Collector:
         """Rows that stay where they are."""
         self._queries.append(query)
 
+    def count(self, rows: int) -> None:
+        self._count += rows
+        self._advance(rows)
+
     def add(
         self,
         place: str,
@@ -54,6 +64,8 @@ class Collector:
         values: Sequence[Any],
         rows: Any,
         faults: Any = None,
+        *,
+        may_be_blank: bool = True,
     ) -> None:
         """Copy in one batch: an Arrow column for each name in the header, then row numbers and faults."""
         import pyarrow as pa
@@ -61,26 +73,30 @@ class Collector:
         arrays = {f"v{i}": each.cells if isinstance(each, Ready) else each for i, each in enumerate(values)}
         arrays |= {"_row": rows, "_fault": pa.nulls(len(rows), pa.string()) if faults is None else faults}
         connection = self.engine.connection
-        connection.register("arriving", pa.table(arrays))
         try:
+            connection.register("arriving", pa.table(arrays))
             types = connection.sql("FROM arriving").types
             cells = [
                 Sql(f"v{i}") if isinstance(each, Ready) else cell_of(Sql(f"v{i}"), types[i])
                 for i, each in enumerate(values)
             ]
-            self._count += self.engine.value(
+            kept = self.engine.value(
                 "INSERT INTO spooled_rows SELECT $place, _row, _fault, $cells FROM arriving WHERE $kept",
                 place=place,
                 cells=self.columns.selection(header, positions, cells),
-                kept=Sql(f"CASE WHEN _fault IS NOT NULL THEN true {_first_filled(positions, cells)} END"),
+                kept=_kept(positions, cells) if may_be_blank else True,
             )
+        except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.DataError) as error:
+            cause = str(error).partition("\n")[0]
+            raise SourceError(f"{place}: a column cannot be read ({cause}). Give it as text.") from error
         finally:
             connection.unregister("arriving")
+        self.count(kept)
+        self._spooled |= kept > 0
 
     def finish(self) -> None:
-        rows = joined(
-            self._queries[1:] if self._queries[1:] and not self._count else self._queries, " UNION ALL "
-        )
+        spool = ["FROM spooled_rows"] if self._spooled or not self._queries else []
+        rows = joined([*self._queries, *spool], " UNION ALL ")
         if self.request.limit is not None:
             self.engine.table(
                 "sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit
@@ -89,7 +105,8 @@ class Collector:
         self.engine.view("source_rows", "$rows", rows=rows)
 
 
-def _first_filled(positions: dict[str, int], cells: Sequence[Sql]) -> Sql:
+def _kept(positions: dict[str, int], cells: Sequence[Sql]) -> Sql:
     # The key settles nearly every row, so that the other columns are seldom looked at.
     first = [cells[position] for position in positions.values()][:1]
-    return sql("WHEN NOT $first THEN true ELSE NOT $rest", first=blank(first), rest=blank(cells))
+    template = "CASE WHEN NOT $first THEN true ELSE _fault IS NOT NULL OR NOT $rest END"
+    return sql(template, first=blank(first), rest=blank(cells))

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.model import suggest
@@ -12,7 +14,16 @@ from freshgraph.extract.cells import MISSING, cell_column
 
 HEADER_ROWS = 100
 MAX_SOURCE_COLUMNS = 16_384
+FILLED = r"[^\s\pZ]"
 _MAX_LISTED = 60
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    row: int
+    rank: tuple[int, ...]
+    """The higher, the likelier that this row is the header."""
 
 
 class Columns:
@@ -38,6 +49,18 @@ class Columns:
         found = self._winners(row)
         return bool(found) and all(column in found for column in self._required), len(found)
 
+    def find_header(self, rows: Iterable[list[str]]) -> Header | None:
+        """The first row that names the mapping's columns, reading no further; or else the nearest miss."""
+        misses = []
+        for row, names in enumerate(islice(rows, HEADER_ROWS), 1):
+            complete, found = self.fit(names)
+            filled = sum(bool(name.strip()) for name in names)
+            if complete:
+                return Header(names, row, (1, -row, found, filled))
+            if filled:
+                misses.append(Header(names, row, (0, found, filled > 1, -row, filled)))
+        return max(misses, key=lambda header: header.rank, default=None)
+
     def require(self, place: str, header: Sequence[str]) -> None:
         found = self._winners(header)
         missing = [column for column in self._required if column not in found]
@@ -53,23 +76,31 @@ class Columns:
                 f"{suggest(missing[0], listed, 'Columns found')}\n  {remedy}."
             )
 
-    def locate(self, place: str, header: Sequence[str]) -> dict[str, int]:
-        """The position of each mapped column that the header has."""
-        if len(header) > MAX_SOURCE_COLUMNS:
+    def limit_width(self, place: str, width: int) -> None:
+        if width > MAX_SOURCE_COLUMNS:
             raise SourceError(f"{place}: there are over {MAX_SOURCE_COLUMNS:,} columns. Export fewer.")
-        folded = list(map(fold, header))
-        winners = self._winners(header)
-        for name in winners.values():
-            if folded.count(name) > 1:
-                raise SourceError(f'{place}: two columns are called "{name}". Rename or remove one of them.')
-        for name, written in zip(folded, header, strict=True):
-            if name and name not in winners.values():
+
+    def used(self, header: Sequence[str]) -> dict[str, list[str]]:
+        """The mapped columns that each name feeds. Any other name is noted as unmapped."""
+        used: dict[str, list[str]] = {}
+        for column, name in self._winners(header).items():
+            used.setdefault(name, []).append(column)
+        for written in header:
+            if (name := fold(written)) and name not in used:
                 self._unmapped.setdefault(name, written.strip())
-        return {column: folded.index(name) for column, name in winners.items()}
+        return used
 
     def match(self, place: str, header: Sequence[str]) -> dict[str, int]:
+        """The position of each mapped column that the header has, the key's first."""
+        self.limit_width(place, len(header))
         self.require(place, header)
-        return self.locate(place, header)
+        folded = list(map(fold, header))
+        positions: dict[str, int] = {}
+        for name, columns in self.used(header).items():
+            if folded.count(name) > 1:
+                raise SourceError(f'{place}: two columns are called "{name}". Rename or remove one of them.')
+            positions |= dict.fromkeys(columns, folded.index(name))
+        return positions
 
     def selection(self, header: Sequence[str], positions: dict[str, int], cells: Sequence[Sql]) -> Sql:
         """The cell columns of `source_rows`, given the cell of each source column."""
@@ -78,22 +109,23 @@ class Columns:
             for column in self.mapping.columns
         ]
         if self.mapping.keyless:
-            chosen.append(f"{_whole(own_names(header, positions), cells)} AS _whole")
+            chosen.append(f"{_whole(_own_names(header, positions), cells)} AS _whole")
         return joined(chosen)
 
 
-def own_names(header: Sequence[str], positions: dict[str, int]) -> list[str]:
+def _own_names(header: Sequence[str], positions: dict[str, int]) -> list[str]:
     """The header as the mapping would spell it."""
     renamed = {position: column for column, position in reversed(positions.items())}
     return [renamed.get(position, fold(name)) for position, name in enumerate(header)]
 
 
 def blank(cells: Iterable[Sql]) -> Sql:
-    return all_of(f"coalesce(strip(({cell}).text), '') = ''" for cell in cells)
+    template = "NOT coalesce(regexp_matches(($cell).text, $filled), false)"
+    return all_of(sql(template, cell=cell, filled=FILLED) for cell in cells)
 
 
 def _whole(names: Sequence[str], cells: Sequence[Sql]) -> Sql:
-    # Lengths keep one row's pairs from reading as another's. A missing value makes its pair NULL, which drops out.
+    # Lengths keep one row's pairs from reading as another's. A missing value's pair is NULL and drops out.
     pairs = defaultdict(list)
     for name, cell in zip(names, cells, strict=True):
         pair = "$label || strlen(($cell).text) || ':' || ($cell).text"

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -17,6 +17,7 @@ from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS, Columns
 from freshgraph.extract.files import SourceFile
 from freshgraph.extract.text import MAX_ROW_CHARS, blocks, line_ends
+from freshgraph.extract.text_spool import TextSpool
 
 _DELIMITERS = ",;\t|"
 _HEADER_CHARS = 1_000_000
@@ -34,12 +35,14 @@ class _Header:
 
 
 def read(collector: Collector, files: list[SourceFile]) -> None:
-    for file in files:
-        if not collector.full:
-            _read_file(collector, file)
+    with closing(TextSpool(collector)) as spool:
+        for file in files:
+            if not collector.full:
+                _read_file(spool, file)
 
 
-def _read_file(collector: Collector, file: SourceFile) -> None:
+def _read_file(spool: TextSpool, file: SourceFile) -> None:
+    collector = spool.collector
     extract = collector.request.mapping.extract
     if not (extract.delimiter or "").isascii() or extract.delimiter in ('"', "\r", "\n", "\0"):
         raise SourceError(
@@ -47,32 +50,25 @@ def _read_file(collector: Collector, file: SourceFile) -> None:
         )
     text = blocks(file, extract.encoding)
     _, first = next(text, (1, ""))
+    if not first.strip(_DELIMITERS + " \r\n") and not next(text, None):
+        return
     header = _find_header(collector.columns, first, extract.delimiter or _DELIMITERS)
     if header is None:
-        if first.strip(_DELIMITERS + ' "\r\n') or next(text, None):
-            raise SourceError(f"{file.place}: the first {HEADER_ROWS} rows hold no header. Move it up.")
-        return
+        raise SourceError(f"{file.place}: the first {HEADER_ROWS} rows hold no header. Move it up.")
     positions = collector.columns.match(file.place, header.names)
     row = header.row + 1
     for block in _whole_rows(file, chain([(1, first)], text), header):
-        row += _add_block(collector, file, header, positions, block, row)
+        row += _add_block(spool, file, header, positions, block, row)
         if collector.full:
             return
 
 
 def _find_header(columns: Columns, text: str, delimiters: str) -> _Header | None:
-    """The first row that names the mapping's columns, or else the nearest miss, to be reported."""
     candidates = []
     for delimiter in delimiters:
         stream = io.StringIO(text[:_HEADER_CHARS], newline="")
-        with suppress(csv.Error):
-            for row, names in enumerate(islice(csv.reader(stream, delimiter=delimiter), HEADER_ROWS), 1):
-                complete, found = columns.fit(names)
-                if filled := sum(bool(name.strip()) for name in names):
-                    rank = (1, -row, found, filled) if complete else (0, found, filled > 1, -row)
-                    candidates.append((rank, _Header(names, delimiter, row, stream.tell())))
-                if complete:
-                    break
+        if found := columns.find_header(csv.reader(stream, delimiter=delimiter)):
+            candidates.append((found.rank, _Header(found.names, delimiter, found.row, stream.tell())))
     return max(candidates, key=lambda each: each[0])[1] if candidates else None
 
 
@@ -114,14 +110,14 @@ def _row_start(block: str, position: int, sound: re.Pattern[str]) -> int:
 
 def _open_quote(file: SourceFile, line: int) -> SourceError:
     return SourceError(
-        f"{file.place}:{line}: a quote opens a value here and does not close it, which would swallow the rows "
-        f'below. Close it, or write a quote that is part of the value twice: """Big"" Co". '
+        f"{file.place}:{line}: a quote opens a value here and does not close it, which would swallow later "
+        f'rows. Close it, or write a quote that is part of the value twice: """Big"" Co". '
         f"(A row may be {MAX_ROW_CHARS:,} characters long.)"
     )
 
 
 def _add_block(
-    collector: Collector, file: SourceFile, header: _Header, positions: dict[str, int], block: str, first: int
+    spool: TextSpool, file: SourceFile, header: _Header, positions: dict[str, int], block: str, first: int
 ) -> int:
     """Returns how many rows the block held."""
     odd: dict[int, str] = {}
@@ -148,8 +144,8 @@ def _add_block(
     rows = pa.arange(first, first + count)
     if odd:
         rows = rows.filter(pa.array([row not in odd for row in range(first, first + count)]))
-        _add_odd_rows(collector, file, header, positions, odd)
-    collector.add(file.place, header.names, positions, table.columns, rows)
+        _add_odd_rows(spool.collector, file, header, positions, odd)
+    spool.add(file.place, header.names, positions, table.columns, rows)
     return count - 1
 
 
@@ -168,8 +164,8 @@ def _add_odd_rows(
             fault = None
             if len(fields) < named or "".join(fields[width:]).strip():
                 fault = (
-                    f"The row has {len(fields)} field{'s' * (len(fields) != 1)} where the header has {width}. "
-                    f"Give it one for each column, with quotes round any value that holds {header.delimiter!r}."
+                    f"The row has {len(fields)} field{'s' * (len(fields) != 1)} where the header has "
+                    f"{width}. Give it one per column, and quote any value that holds {header.delimiter!r}."
                 )
             padding = [""] * (width - len(fields))
             rows.append((row, fault, *fields[:width], *padding))

@@ -1,7 +1,13 @@
 """Parquet files, read where they lie."""
 
 import glob
+import shutil
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from gzip import GzipFile
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import duckdb
@@ -12,15 +18,50 @@ from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import blank
 from freshgraph.extract.files import SourceFile
 
+_MAX_PRECISION = 38
+
 Schema = tuple[tuple[Any, ...], ...]
 
 
 def read(collector: Collector, files: list[SourceFile]) -> None:
     alike: dict[Schema, list[SourceFile]] = {}
-    for file in files:
+    for file in map(partial(_unzipped, collector), files):
         alike.setdefault(_schema(collector, file), []).append(file)
     for schema, group in alike.items():
-        _add_view(collector, group, list(_column_names(schema)))
+        # DuckDB reads a longer decimal as a float.
+        if any((precision or 0) > _MAX_PRECISION for _, _, precision, *_ in schema):
+            for file in group:
+                _copy(collector, file)
+            continue
+        try:
+            _add_view(collector, group, list(_column_names(schema)))
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error as error:
+            places = ", ".join(file.place for file in group[:3]) + ", ..." * (len(group) > 3)
+            raise replace(group[0], place=places).damaged("Parquet", error) from error
+
+
+def _unzipped(collector: Collector, file: SourceFile) -> SourceFile:
+    with file.open() as stream:
+        if not isinstance(stream, GzipFile):
+            return file
+        with NamedTemporaryFile(dir=collector.engine.scratch, delete=False) as copy:
+            shutil.copyfileobj(stream, copy)
+    return replace(file, path=Path(copy.name))
+
+
+def _copy(collector: Collector, file: SourceFile) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    from freshgraph.extract.frames import add_frames
+
+    try:
+        with pyarrow.parquet.ParquetFile(file.path) as content:
+            add_frames(collector, file.place, content.iter_batches())
+    except (pa.ArrowException, OSError) as error:
+        raise file.damaged("Parquet", error) from error
 
 
 def _schema(collector: Collector, file: SourceFile) -> Schema:
@@ -55,7 +96,7 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
         values=joined(values),
     )
     cells = list(map(cell_of, values, engine.connection.sql(f"FROM {scan}").types))
-    # Looking for blank rows reads every column at each scan. One column with no gaps shows that there are none.
+    # Looking for blank rows reads every column at each scan. One column with no gaps rules them out.
     first = blank([cells[position] for position in positions.values()][:1])
     gaps = collector.request.limit or engine.rows(
         "SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first

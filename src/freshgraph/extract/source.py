@@ -1,7 +1,7 @@
 """Any source, read into the relation `source_rows`.
 
-Its columns are `_place`, `_row`, `_fault` (NULL for a row that could be read), a cell for each of the mapping's
-columns and, for a source with no key, `_whole`: a fingerprint of everything in the row.
+Its columns are `_place`, `_row`, `_fault` (NULL for a row that could be read), a cell for each mapped
+column and, for a source with no key, `_whole`: a fingerprint of everything in the row.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from freshgraph.errors import UsageError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.files import read_files
 from freshgraph.extract.request import Request
+from freshgraph.progress import step
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,28 @@ def read_source(engine: Engine, request: Request) -> Reading:
     extract = request.mapping.extract
     if extract.dated and not request.days:
         raise UsageError(f"{request.mapping.source_name}: {{ds}} needs a date. Give one with --date.")
-    collector = Collector(engine, request)
+    with step(f"Reading {request.mapping.source_name}") as advance:
+        collector = Collector(engine, request, advance)
+        _collect(collector)
+        collector.finish()
+    return Reading(collector.columns.unmapped)
+
+
+def _collect(collector: Collector) -> None:
+    request = collector.request
+    extract = request.mapping.extract
     if extract.path:
         read_files(collector, extract.path)
+    elif extract.conn_id:
+        from freshgraph.extract.database import read_database
+
+        read_database(collector, extract.conn_id)
+    elif extract.callable:
+        from freshgraph.extract.function import read_function
+
+        read_function(collector, extract.callable)
     else:
         raise UsageError(
             f"{request.mapping.source_name}: the mapping does not say what to read. "
             'Add "path:", "table:", "query:" or "callable:" under "extract:".'
         )
-    collector.finish()
-    return Reading(collector.columns.unmapped)

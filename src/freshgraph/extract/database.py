@@ -1,0 +1,140 @@
+"""A table or query behind an Airflow connection."""
+
+import re
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sqlparse import lexer, tokens
+
+from freshgraph.errors import FreshgraphError, SourceError
+from freshgraph.extract.collector import Collector
+from freshgraph.extract.dialects import DIALECTS, Dialect
+from freshgraph.extract.failures import failure
+from freshgraph.extract.objects import add_objects
+from freshgraph.extract.pushdown import window_clause
+from freshgraph.extract.request import Request
+
+_NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
+
+
+@dataclass(frozen=True)
+class _Batch:
+    header: list[str]
+    positions: dict[str, int]
+    rows: Sequence[Sequence[Any]]
+
+
+def read_database(collector: Collector, conn_id: str) -> None:
+    table = collector.request.mapping.extract.table
+    place = f"{conn_id}:{_dated(collector.request, table) if table else 'query'}"
+    row = 1
+    with closing(_batches(collector, conn_id, place)) as batches:
+        for batch in batches:
+            add_objects(collector, place, batch.header, batch.positions, batch.rows, row)
+            row += len(batch.rows)
+            if collector.full:
+                break
+
+
+def _batches(collector: Collector, conn_id: str, place: str) -> Generator[_Batch, None, None]:
+    """Everything that touches the driver, so that only its faults are blamed on the source."""
+    from freshgraph.airflow.connections import find_database
+
+    database = find_database(conn_id)
+    connection = None
+    try:
+        connection = database.connect()
+        dialect = DIALECTS.get(database.kind, Dialect)(connection, database.quotes)
+        yield from _select(collector, dialect, place)
+    except FreshgraphError:
+        raise
+    except Exception as error:
+        remedy = f'Check the connection "{conn_id}", and the mapping\'s "table:" or "query:".'
+        raise failure(place, error, remedy, database.secrets) from None
+    finally:
+        if connection is not None:
+            with suppress(Exception):  # A connection that broke must not hide why.
+                connection.close()
+
+
+def _select(collector: Collector, dialect: Dialect, place: str) -> Generator[_Batch, None, None]:
+    request, mapping = collector.request, collector.request.mapping
+    source = _source(request, dialect, place)
+    probe = dialect.connection.cursor()
+    probe.execute(f"SELECT * FROM {source} WHERE 1 = 0")
+    description = probe.description
+    probe.fetchall()
+    names = dialect.header(description)
+    found = collector.columns.match(place, names)
+    wanted = list(range(len(names))) if mapping.keyless else sorted(set(found.values()))
+    if not wanted:
+        return
+    listed = "*" if mapping.keyless else ", ".join(dialect.quoted(names[i]) for i in wanted)
+    statement = f"SELECT {listed} FROM {source}"
+    parameters: list[Any] = []
+    mark = dialect.placeholder(statement)
+    if request.window and mapping.extract.watermark_column and mark:
+        stamp = found[mapping.extract.watermark_column]
+        percent = "%%" if mark == "%s" else "%"
+        column = dialect.quoted(names[stamp]).replace("%", percent)
+        if clause := window_clause(
+            mapping, request.window, column, dialect.holds(description[stamp][1]), mark
+        ):
+            statement, parameters = f"{statement.replace('%', percent)} WHERE {clause[0]}", clause[1]
+    if request.limit is not None and type(dialect) is not Dialect:
+        statement += f" LIMIT {request.limit:d}"
+
+    header = [names[i] for i in wanted]
+    positions = {column: wanted.index(i) for column, i in found.items()}
+    parsers = [dialect.parser(description[i][1]) for i in wanted]
+    cursor = dialect.streaming_cursor()
+    try:
+        cursor.execute(statement, *([tuple(parameters)] if parameters else []))
+        while rows := cursor.fetchmany(collector.batch_rows(len(header))):
+            if isinstance(rows[0], dict):
+                rows = [list(row.values()) for row in rows]
+            if any(parsers):
+                rows = [
+                    [parse(v) if parse else v for parse, v in zip(parsers, row, strict=True)] for row in rows
+                ]
+            yield _Batch(header, positions, rows)
+    finally:
+        with suppress(Exception):
+            cursor.close()
+
+
+def _source(request: Request, dialect: Dialect, place: str) -> str:
+    """What follows FROM."""
+    extract = request.mapping.extract
+    if extract.query:
+        # The line end closes a comment on the query's last line.
+        return f"(\n{_without_semicolon(_dated(request, extract.query))}\n) source_query"
+    table = _dated(request, extract.table or "").strip()
+    if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", table):
+        raise SourceError(
+            f'{place}: this is not a table\'s name. Write schema.table, or put SQL under "query:".'
+        )
+    return ".".join(_name(dialect, part) for part in re.findall(_NAME_PART, table))
+
+
+def _name(dialect: Dialect, part: str) -> str:
+    if part.startswith('"'):
+        return dialect.quoted(part[1:-1].replace('""', '"'))
+    return dialect.plain(part) if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", part) else dialect.quoted(part)
+
+
+def _dated(request: Request, text: str) -> str:
+    return text.replace("{ds}", request.days[-1].isoformat()) if request.days else text
+
+
+def _without_semicolon(query: str) -> str:
+    parts = list(lexer.tokenize(query))  # type: ignore[no-untyped-call]
+    end = len(parts)
+    for position, (kind, text) in reversed(list(enumerate(parts))):
+        if text == ";":
+            end = position
+        elif text.strip() and kind not in tokens.Comment:
+            break
+    return "".join(text for _, text in parts[:end])
