@@ -14,8 +14,8 @@ os.environ.update(
 )
 os.environ.pop("FRESHGRAPH_PROJECT", None)
 
-from tests.support.needs import need  # noqa: E402
-from tests.support.workspace import Workspace  # noqa: E402
+from tests.support.needs import need
+from tests.support.workspace import Workspace
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -1,1 +1,19 @@
 """Keep an RDF knowledge graph in step with its sources."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from freshgraph.api import Project
+    from freshgraph.config.scaffold import init
+    from freshgraph.files import quadify_file
+
+__all__ = ["Project", "init", "quadify_file"]
+_HOMES = {"Project": "api", "init": "config.scaffold", "quadify_file": "files"}
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that parsing DAGs and printing --help load no engine.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'freshgraph' has no attribute {name!r}")
+    return getattr(import_module(f"freshgraph.{_HOMES[name]}"), name)

@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from freshgraph.results import RunResult
+
 
 class FreshgraphError(Exception):
     """A failure that running again will not cure."""
 
     exit_code = 1
+    result: RunResult | None = None
+    """What the run did get done, when it went on past the failure."""
 
 
 class UsageError(FreshgraphError):

@@ -23,3 +23,20 @@ def shown_on(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+class Count:
+    def __init__(self, advance: Advance) -> None:
+        self.advance = advance
+        self.done = 0
+
+    def __call__(self, amount: int) -> None:
+        self.done += amount
+        self.advance(amount)
+
+
+@contextmanager
+def counted(title: str, total: int | None = None) -> Iterator[Count]:
+    """A step that also keeps its own total."""
+    with step(title, total) as advance:
+        yield Count(advance)

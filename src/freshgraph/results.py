@@ -47,3 +47,14 @@ class LoadResult:
     added: int
     removed: int
     rebuilt: bool
+
+
+@dataclass(frozen=True)
+class FileResult:
+    records: int
+    rejected: int
+
+
+def describe_fault(place: str, row: int, column: str | None, value: str | None, cause: str) -> str:
+    cell = f", column {column} ({value[:60]!r})" if column and value else ""
+    return f"{place}, row {row}{cell}: {cause}"

@@ -10,7 +10,17 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from freshgraph.config.document import Document
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, parse, suggest
-from freshgraph.config.values import Column, Duration, Encoding, Iri, Name, TimeFormat, Zone, checked_cron, fold
+from freshgraph.config.values import (
+    Column,
+    Duration,
+    Encoding,
+    Iri,
+    Name,
+    TimeFormat,
+    Zone,
+    checked_cron,
+    fold,
+)
 from freshgraph.config.vocabulary import PREFIXES, XSD, expand
 
 MAX_COLUMNS = 1000
@@ -110,7 +120,11 @@ class Extract(Model):
             if "conn_id" not in given:
                 yield (key,), f'"{key}" needs a connection.', 'Add "conn_id:", naming an Airflow connection.'
             if given.get("mode") == "watermark" and "{ds}" in str(given[key]):
-                yield (key,), f"a watermark {key} has no use for {{ds}}.", "Remove it: each run adds its window."
+                yield (
+                    (key,),
+                    f"a watermark {key} has no use for {{ds}}.",
+                    "Remove it: each run adds its window.",
+                )
         if "conn_id" in given and not {"table", "query"}.intersection(places):
             yield ("conn_id",), '"conn_id" has nothing to read.', 'Add "table:" or "query:", or remove it.'
         if places and "path" not in places:
@@ -139,7 +153,9 @@ class Guards(Model):
 class Mapping(Model):
     source_name: Name
     primary_key: Annotated[OneOrMany[Column], Field(min_length=1)]
-    predicate_mapping: Annotated[dict[Column, OneOrMany[Property]], Field(min_length=1, max_length=MAX_COLUMNS)]
+    predicate_mapping: Annotated[
+        dict[Column, OneOrMany[Property]], Field(min_length=1, max_length=MAX_COLUMNS)
+    ]
     entity: Name | None = None
     type: OneOrMany[Iri] = ()
     prefixes: dict[str, str] = {}

@@ -18,6 +18,7 @@ class Engine:
     def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
         self.connection = connection
         self.scratch = scratch
+        self._kinds: dict[str, str] = {}
 
     def run(self, template: str, /, **values: object) -> duckdb.DuckDBPyConnection:
         """With no values the text runs as it is, so that a `$` in finished SQL stays a `$`."""
@@ -25,9 +26,11 @@ class Engine:
 
     def table(self, name: str, template: str, /, **values: object) -> int:
         """Keep a query's rows under `name`, and return how many there are."""
+        self._claim(name, "TABLE")
         return int(self.value(f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {template}", **values))
 
     def view(self, name: str, template: str, /, **values: object) -> None:
+        self._claim(name, "VIEW")
         self.run(f"CREATE OR REPLACE TEMP VIEW {identifier(name)} AS {template}", **values)
 
     def rows(self, template: str, /, **values: object) -> list[tuple[Any, ...]]:
@@ -56,6 +59,12 @@ class Engine:
     def stream(self, query: Sql, rows: int = 2048) -> Iterator[Any]:
         """Arrow batches. Any other statement on this engine ends the stream."""
         yield from self.connection.sql(query).to_arrow_reader(rows)
+
+    def _claim(self, name: str, kind: str) -> None:
+        """A table cannot replace a view, nor a view a table."""
+        if self._kinds.get(name, kind) != kind:
+            self.run(f"DROP {self._kinds[name]} IF EXISTS {identifier(name)}")
+        self._kinds[name] = kind
 
 
 def parquet(paths: list[Path]) -> Sql:

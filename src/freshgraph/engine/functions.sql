@@ -1,6 +1,7 @@
 -- Everything that SQL engines spell differently. A function gives NULL for text that does not fit.
 
 CREATE MACRO strip(t) AS trim(t, E' \t\r\n' || chr(160) || chr(8239));
+CREATE MACRO is_blank(t) AS regexp_full_match(t, '[ \t\r\n\x{A0}\x{202F}]*');
 
 -- Canonical spellings of typed values.
 CREATE MACRO decimal_text(t) AS  -- from plain digits with an optional sign and point
@@ -9,6 +10,13 @@ CREATE MACRO decimal_text(t) AS  -- from plain digits with an optional sign and 
          ELSE concat(CASE WHEN starts_with(t, '-') THEN '-' END,
                      coalesce(nullif(ltrim(split_part(t, '.', 1), '+-0'), ''), '0'),
                      '.' || nullif(rtrim(split_part(t, '.', 2), '0'), '')) END;
+CREATE MACRO shifted(digits, point) AS
+    CASE WHEN point <= 0 THEN '.' || repeat('0', -point) || digits
+         ELSE left(rpad(digits, greatest(point, length(digits))::INT, '0'), point) || '.' || substr(digits, point + 1) END;
+CREATE MACRO without_exponent(t) AS  -- from a double's own spelling, such as -1.5e-07
+    list_transform([concat(regexp_extract(t, '^-'), shifted(regexp_replace(t, '^-|\.|e.*', '', 'g'),
+                                                           TRY_CAST(split_part(t, 'e', 2) AS INTEGER) + 1))],
+        lambda digits: CASE WHEN contains(t, 'e') THEN decimal_text(digits) END)[1];
 CREATE MACRO double_text(x) AS
     CASE WHEN isnan(x) THEN 'NaN'
          WHEN isinf(x) THEN CASE WHEN x > 0 THEN 'INF' ELSE '-INF' END
@@ -22,6 +30,9 @@ CREATE MACRO utc(zoned) AS make_timestamp(epoch_us(zoned));
 CREATE MACRO from_zone(ts, zone) AS CASE WHEN zone = 'UTC' THEN ts ELSE utc(timezone(zone, ts)) END;
 CREATE MACRO to_zone(ts, zone) AS
     CASE WHEN zone = 'UTC' THEN ts ELSE timezone(zone, timezone('UTC', ts)) END;
+CREATE MACRO calendar_time(ts) AS
+    list_filter([ts], lambda time: time >= TIMESTAMP '0001-01-01' AND time < TIMESTAMP '10000-01-01')[1];
+CREATE MACRO unless_empty(t) AS list_filter([t], lambda text: text <> '')[1];  -- nullif would bind t twice
 CREATE MACRO seconds_of(ts) AS
     CAST(CAST(epoch_us(ts) AS DECIMAL(24, 0)) * 0.000001 AS DECIMAL(38, 9));
 CREATE MACRO from_epoch(t, micros) AS
@@ -59,3 +70,8 @@ CREATE MACRO percent_encoded(t, keep) AS
         lambda run: CASE WHEN regexp_matches(run, '[' || keep || ']') THEN run ELSE url_encode(run) END), '');
 
 CREATE MACRO fingerprint(t) AS left(md5(t), 24);
+
+-- A set's terms, one to a line. One member that does not fit spoils the whole.
+CREATE MACRO set_text(terms) AS
+    list_transform([terms], lambda members: CASE WHEN list_count(members) = len(members)
+        THEN ltrim(coalesce(array_to_string(list_sort(list_distinct(members)), chr(10)), ''), chr(10)) END)[1];

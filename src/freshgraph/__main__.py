@@ -1,0 +1,3 @@
+from freshgraph.cli import main
+
+main()

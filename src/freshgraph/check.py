@@ -1,0 +1,81 @@
+"""Tries a project's config against its real sources, ledger and targets, and changes nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.sql import Sql
+from freshgraph.errors import FreshgraphError, MissingFile, TransientError
+from freshgraph.extract.files import dates_with_files
+from freshgraph.extract.request import Request
+from freshgraph.extract.source import read_source
+from freshgraph.quadify.keys import keyed_rows
+from freshgraph.quadify.renderings import unknown_references
+from freshgraph.quadify.screen import screen
+from freshgraph.quadify.stateless import faults_query
+from freshgraph.quadify.terms import compile_terms
+from freshgraph.results import describe_fault
+from freshgraph.runs import Run
+
+SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "warning", "invalid", "failed"]
+    """`invalid` is a fault in the config; `failed` is a source or target that could not be used."""
+    message: str
+
+
+def check_project(run: Run) -> Iterator[Finding]:
+    config = run.config
+    for name, error in config.broken.items():
+        yield from (Finding(name, "invalid", str(problem)) for problem in error.problems)
+    head = run.ledger.head()
+    for name, mapping in config.mappings.items():
+        for problem in unknown_references(config, mapping, list(head.sources)):
+            yield Finding(name, "invalid", str(problem))
+        yield from _check_source(run, mapping)
+    for name in head.sources:
+        state = run.ledger.state(head, name)
+        if name not in config.mappings and name not in config.broken and state.records:
+            message = (
+                f"It has no mapping, but its records stay in the graph until `freshgraph retire {name}`."
+            )
+            yield Finding(name, "warning", message)
+    for name, settings in config.settings.targets.items():
+        marker = None
+        try:
+            if (config.root / settings.path).exists():
+                with run.open_target(name) as target:
+                    marker = run.loader(name, target).checked_marker()
+        except FreshgraphError as error:
+            yield Finding(name, "failed", str(error))
+        else:
+            yield Finding(
+                name,
+                "ok",
+                f"The target is at generation {marker.generation if marker else 0} of {head.published}.",
+            )
+
+
+def _check_source(run: Run, mapping: Mapping) -> Iterator[Finding]:
+    name, extract, engine = mapping.source_name, mapping.extract, run.engine
+    days = dates_with_files(run.config.root, extract.path) if extract.path and extract.dated else []
+    day = days[-1] if days else datetime.now(UTC).date()
+    try:
+        reading = read_source(engine, Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS))
+        rows = engine.table("batch", Sql(f"{keyed_rows(mapping)} LIMIT {SAMPLE_ROWS}"))
+    except FreshgraphError as error:
+        passing = isinstance(error, TransientError) and not isinstance(error, MissingFile)
+        problem = run.config.documents[name].problem(("extract",), str(error), "")
+        yield Finding(name, "failed" if passing else "invalid", str(problem).rstrip())
+        return
+    unmapped = f" Not mapped: {', '.join(reading.unmapped)}." if reading.unmapped else ""
+    yield Finding(name, "ok", f"Read a sample of {rows:,} rows.{unmapped}")
+    screen(engine, mapping, by_version=extract.mode == "watermark")
+    for fault in engine.rows(faults_query(compile_terms(mapping), limit=5)):
+        yield Finding(name, "warning", describe_fault(*fault))

@@ -1,0 +1,51 @@
+"""The command line. Commands import the engine only when they run."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from freshgraph import progress
+from freshgraph.cli import inspect, review, run, setup, terminal
+from freshgraph.errors import FreshgraphError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for commands in (setup.app, run.app, inspect.app):
+    app.add_typer(commands)
+app.add_typer(review.app, name="review")
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    project: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The project folder. Default: FRESHGRAPH_PROJECT, else here."),
+    ] = None,
+    as_json: terminal.Json = False,
+) -> None:
+    """Keep an RDF knowledge graph in step with its sources.
+
+    Exit codes: 0 done, 1 failed, 2 bad usage or config, 3 batch held for review.
+    """
+    context.obj = terminal.Options(project, as_json)
+
+
+def main() -> None:
+    terminal.log_to_stderr()
+    try:
+        with progress.shown_on(terminal.progress_bar):
+            app(prog_name="freshgraph")
+    except FreshgraphError as error:
+        print(terminal.printable(str(error)), file=sys.stderr)
+        sys.exit(error.exit_code)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        print(f"{error}. Mend that and run again; nothing already stored is lost.", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,104 @@
+"""Commands that turn rows into quads."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import freshgraph
+from freshgraph.cli.terminal import Json, Out, open_project, print_table, printed_json
+from freshgraph.errors import FreshgraphError
+from freshgraph.results import RunResult, SourceCounts
+
+app = typer.Typer()
+Date = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: today, in UTC.")]
+
+
+def report(
+    context: typer.Context, as_json: bool, run: Callable[[], RunResult], *, dry_run: bool = False
+) -> None:
+    """Print what a run did, also when part of it failed."""
+
+    def show(result: RunResult) -> None:
+        if printed_json(context, as_json, result):
+            return
+        if result.sources:
+            counts = (
+                [name, *(f"{n:,}" for n in vars(each).values())] for name, each in result.sources.items()
+            )
+            print_table(["source", *vars(SourceCounts())], counts)
+        lead = "Dry run, nothing stored" if dry_run else f"Generation {result.generation}"
+        print(f"{lead}: {result.added:,} quads added, {result.removed:,} removed.")
+        if result.skipped:
+            print(f"No file for {len(result.skipped)} date(s): {', '.join(result.skipped)}")
+
+    try:
+        show(run())
+    except FreshgraphError as error:
+        if error.result:
+            show(error.result)
+        raise
+
+
+@app.command()
+def quadify(
+    context: typer.Context,
+    mapping: Path,
+    file: Path,
+    date: Date = None,
+    base: Annotated[
+        str, typer.Option(metavar="IRI", help="What every IRI starts with.")
+    ] = "https://kg.example.com/",
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Turn one file into N-Quads. Needs no project and keeps no state."""
+    result = freshgraph.quadify_file(mapping, file, out or sys.stdout.buffer, date=date, base=base)
+    if out:
+        printed_json(context, as_json, result)
+
+
+@app.command()
+def refresh(
+    context: typer.Context,
+    sources: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM-DD", help="Read this day, not what is new.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Extract, quadify and load what changed."""
+    report(
+        context, as_json, lambda: open_project(context).refresh(sources or (), date, dry_run), dry_run=dry_run
+    )
+
+
+@app.command()
+def backfill(
+    context: typer.Context,
+    source: str,
+    first: Annotated[str, typer.Option("--from", metavar="YYYY-MM-DD")],
+    last: Annotated[str, typer.Option("--to", metavar="YYYY-MM-DD")],
+    as_json: Json = False,
+) -> None:
+    """Refresh each date of a range, both ends included."""
+    report(context, as_json, lambda: open_project(context).backfill(source, first, last))
+
+
+@app.command()
+def retire(context: typer.Context, source: str, as_json: Json = False) -> None:
+    """Withdraw all of a source's records. Its history stays."""
+    report(context, as_json, lambda: open_project(context).retire(source))
+
+
+@app.command()
+def rebuild(context: typer.Context, target: str, as_json: Json = False) -> None:
+    """Replace this project's graphs in a target with a fresh projection of the ledger."""
+    result = open_project(context).rebuild(target)
+    if not printed_json(context, as_json, result):
+        print(f"{target} is at generation {result.generation}, with {result.added:,} quads.")

@@ -1,0 +1,144 @@
+"""Works out what a run must read, reads it, and leaves a batch."""
+
+import logging
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+from freshgraph import progress
+from freshgraph.config.mapping import Mapping
+from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.duck import Engine, parquet
+from freshgraph.engine.sql import Sql, all_of, sql
+from freshgraph.errors import SourceError, UsageError
+from freshgraph.extract.files import dates_with_files
+from freshgraph.extract.request import Request, Stamp, Window
+from freshgraph.extract.source import read_source
+from freshgraph.ledger.batches import Batch, Batches
+from freshgraph.ledger.manifest import Watermark
+from freshgraph.quadify.keys import keyed_rows
+from freshgraph.quadify.rendering import digest
+
+log = logging.getLogger(__name__)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def epoch_seconds(moment: datetime) -> Decimal:
+    return Decimal((moment - EPOCH) // timedelta(microseconds=1)).scaleb(-6)
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)
+
+
+def whole_day(day: date) -> Window:
+    return Window(start_of(day), start_of(day + timedelta(days=1)))
+
+
+def reading_signature(mapping: Mapping) -> str:
+    """Changes when rows that were already read would now be read differently."""
+    extract = mapping.extract.model_dump_json(exclude={"lookback"}, exclude_defaults=True)
+    names = sorted(mapping.names_of(column) for column in mapping.columns)
+    return digest(repr((extract, mapping.primary_key, names, mapping.timezone)))
+
+
+def extract_batch(
+    engine: Engine,
+    config: ProjectConfig,
+    mapping: Mapping,
+    batches: Batches,
+    watermark: Watermark | None,
+    day: date | None,
+    backfill: Window | None,
+) -> Batch:
+    if watermark and watermark.reading != reading_signature(mapping):
+        watermark = None
+    request = _request(config, mapping, watermark, day or datetime.now(UTC).date(), backfill)
+    batch_id, read_at = batches.begin()
+    try:
+        with progress.step(f"{mapping.source_name}: extracting"):
+            reading = read_source(engine, request)
+            file = engine.scratch / f"{batch_id}.parquet"
+            rows = engine.write_parquet(_within_window(request), file, codec="lz4")
+        engine.view("batch", Sql(f"FROM {parquet([file])}"))
+        follows = mapping.extract.mode == "watermark"
+        if follows and backfill and not mapping.extract.dated:
+            _refuse_window_without_times(engine, mapping)
+        batch = Batch(
+            id=batch_id,
+            mapping=mapping,
+            read_at=read_at,
+            day=request.days[-1] if request.days else None,
+            rows=rows,
+            backfill=backfill is not None,
+            whole=not follows or not (backfill or watermark),
+            watermark=_watermark_reached(engine, mapping, read_at) if follows and not backfill else None,
+        )
+        batches.finish(batch, file)
+    except BaseException:
+        batches.delete(batch_id)
+        raise
+    if reading.unmapped:
+        log.info("%s: columns not in the mapping are left out: %s", batch.source, ", ".join(reading.unmapped))
+    return batch
+
+
+def _request(
+    config: ProjectConfig, mapping: Mapping, watermark: Watermark | None, day: date, backfill: Window | None
+) -> Request:
+    extract = mapping.extract
+    days = (day,) if extract.dated else ()
+    if extract.mode == "snapshot":
+        if backfill and not extract.dated:
+            raise UsageError(
+                f"{mapping.source_name} cannot be backfilled: it is a snapshot with no {{ds}} in its path or "
+                "query, so it can only say how things are now. Run it without dates."
+            )
+        return Request(mapping, config.root, days)
+    since: Stamp | None = None
+    if watermark and watermark.is_instant:
+        since = EPOCH + timedelta(microseconds=int(watermark.value.scaleb(6))) - extract.lookback
+    elif watermark:
+        since = watermark.value
+    if not extract.dated:
+        return Request(mapping, config.root, window=backfill or (None if since is None else Window(since)))
+    # A dated file is a window in itself. A regular run also takes the files since the watermark.
+    if extract.path and not backfill:
+        first = since.date() if isinstance(since, datetime) else date.min
+        days = (*(each for each in dates_with_files(config.root, extract.path) if first <= each < day), day)
+    return Request(mapping, config.root, days)
+
+
+def _within_window(request: Request) -> Sql:
+    rows = keyed_rows(request.mapping)
+    if request.window is None:
+        return rows
+    column = Sql("_at" if isinstance(request.window.start, datetime) else "_version")
+    bounds = [sql("$column >= $start", column=column, start=request.window.start)]
+    if request.window.end:
+        bounds.append(sql("$column < $end", column=column, end=request.window.end))
+    return Sql(f"FROM ({rows}) WHERE {all_of(bounds)} IS NOT FALSE")
+
+
+def _refuse_window_without_times(engine: Engine, mapping: Mapping) -> None:
+    if engine.value("SELECT count(*) FROM batch WHERE _at IS NULL AND _fault IS NULL"):
+        raise UsageError(
+            f"{mapping.source_name} cannot be read by date: {mapping.extract.version} is a number, not a time. "
+            'Add "modified_at:", or run it without dates.'
+        )
+
+
+def _watermark_reached(engine: Engine, mapping: Mapping, read_at: datetime) -> Watermark | None:
+    """The highest stamp read that is not in the future."""
+    [(instant, instants, number)] = engine.rows(
+        "SELECT seconds_of(max(_at) FILTER (_at <= $read_at)), count(_at), max(_version) FILTER (_at IS NULL)"
+        " FROM batch WHERE _fault IS NULL",
+        read_at=read_at,
+    )
+    if instants and number is not None:
+        raise SourceError(
+            f"{mapping.source_name}: {mapping.extract.version} holds both numbers and times, which have no "
+            "common order. Make it one or the other."
+        )
+    if (value := instant if instants else number) is None:
+        return None
+    return Watermark(value=value, is_instant=bool(instants), reading=reading_signature(mapping))

@@ -1,0 +1,76 @@
+"""The part of the Python API that needs no project."""
+
+import datetime
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic_core import PydanticCustomError
+
+from freshgraph.config.document import read_document
+from freshgraph.config.mapping import parse_mapping
+from freshgraph.config.vocabulary import checked_base
+from freshgraph.errors import UsageError
+from freshgraph.quadify.stateless import write_quads
+from freshgraph.results import FileResult
+
+DEFAULT_BASE = "https://kg.example.com/"
+
+Day = datetime.date | str
+Location = str | os.PathLike[str]
+Output = Location | BinaryIO
+
+
+def quadify_file(
+    mapping: Location, file: Location, out: Output, *, date: Day | None = None, base: str = DEFAULT_BASE
+) -> FileResult:
+    """Write a file's rows as N-Quads in the dated graph of `date`, by default today. No state is kept."""
+    parsed = parse_mapping(read_document(Path(mapping)), {})
+    try:
+        base = checked_base(base)
+    except PydanticCustomError as error:
+        raise UsageError(f"The base {error.message()}") from None
+    day = as_date(date) if date else datetime.datetime.now(datetime.UTC).date()
+    if isinstance(out, str | os.PathLike) and Path(out).resolve() in (
+        Path(file).resolve(),
+        Path(mapping).resolve(),
+    ):
+        raise UsageError(f"Writing to {out} would replace an input. Choose another file.")
+    with opened(out) as stream:
+        return write_quads(parsed, Path(file), stream, day, base)
+
+
+def as_date(day: Day) -> datetime.date:
+    if isinstance(day, datetime.date):
+        return datetime.date(day.year, day.month, day.day)
+    try:
+        return datetime.date.fromisoformat(day)
+    except ValueError:
+        raise UsageError(f'"{day}" is not a date. Write it as YYYY-MM-DD.') from None
+
+
+@contextmanager
+def opened(out: Output) -> Iterator[BinaryIO]:
+    """A file is replaced only once the new one is whole. A name ending in .gz is compressed."""
+    if not isinstance(out, str | os.PathLike):
+        yield out
+        return
+    if Path(out).exists() and not stat.S_ISREG(Path(out).stat().st_mode):
+        with Path(out).open("wb") as device:
+            yield device
+        return
+    import pyarrow
+
+    path = Path(out).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with pyarrow.output_stream(partial, compression="gzip" if path.suffix == ".gz" else None) as stream:
+            yield stream
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The ledger: immutable Parquet files, and one manifest for each generation."""

@@ -1,0 +1,63 @@
+"""Batches: what one extraction read, kept from then until it is applied or rejected."""
+
+import uuid
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.ledger.manifest import Stored, Watermark
+from freshgraph.ledger.storage import Storage
+
+
+class Batch(Stored):
+    id: str
+    mapping: Mapping
+    read_at: datetime
+    day: date | None
+    """The date that filled `{ds}`, if any."""
+    rows: int
+    backfill: bool
+    whole: bool
+    """Whether it holds every row of the source."""
+    watermark: Watermark | None = None
+
+    @property
+    def source(self) -> str:
+        return self.mapping.source_name
+
+    @property
+    def label(self) -> str:
+        return f"{self.source} {self.day or self.read_at.strftime('%Y-%m-%d %H:%M:%S')}"
+
+
+class Batches:
+    def __init__(self, storage: Storage, source: str) -> None:
+        self.storage = storage
+        self.folder = f"batches/{source}"
+
+    def begin(self) -> tuple[str, datetime]:
+        """An id, which sorts by when the read began. It is listed from now on, so later reads know of it."""
+        now = datetime.now(UTC)
+        batch_id = f"{now:%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:8]}"
+        self.storage.replace(f"{self.folder}/{batch_id}/begun", b"")
+        return batch_id, now
+
+    def finish(self, batch: Batch, rows: Path) -> None:
+        self.storage.take(rows, f"{self.folder}/{batch.id}/rows.parquet")
+        self.storage.create(
+            f"{self.folder}/{batch.id}/batch.json", batch.model_dump_json(exclude_defaults=True).encode()
+        )
+
+    def get(self, batch_id: str) -> Batch | None:
+        name = f"{self.folder}/{batch_id}/batch.json"
+        return Batch.model_validate_json(self.storage.read(name)) if self.storage.exists(name) else None
+
+    def rows(self, batch_id: str) -> Path:
+        return self.storage.path(f"{self.folder}/{batch_id}/rows.parquet")
+
+    def any_before(self, batch_id: str) -> bool:
+        return any(other < batch_id for other in self.storage.children(self.folder))
+
+    def delete(self, batch_id: str) -> None:
+        self.storage.delete(f"{self.folder}/{batch_id}/batch.json")
+        self.storage.delete(f"{self.folder}/{batch_id}")

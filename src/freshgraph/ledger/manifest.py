@@ -1,0 +1,66 @@
+"""The ledger's JSON documents. A change to these, or to a table's columns, needs a new FORMAT and a migration."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+from pydantic import BaseModel, ConfigDict
+
+from freshgraph.quadify.rendering import Rendering
+
+FORMAT = 1
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Segment(Stored):
+    """One Parquet file, named from the ledger's root."""
+
+    path: str
+    rows: int
+    sha256: str
+
+
+class Watermark(Stored):
+    value: Decimal
+    """A number, or an instant in epoch seconds."""
+    is_instant: bool
+    reading: str
+    """The signature of what was read. Under any other, the source is read again from the start."""
+
+
+class SourceState(Stored):
+    rendering: Rendering | None = None
+    tables: dict[str, list[Segment]] = {}
+    horizon: date | None = None
+    """Versions from this day on, and the one before them, are in `rows`; older ones may be in `archive`."""
+    era: int = 0
+    """Goes up when versions start afresh, as after `retire`. Every version of a later era ranks higher."""
+    era_began: datetime | None = None
+    watermark: Watermark | None = None
+    records: int = 0
+    values: dict[str, int] = {}
+    """How many quads each predicate has in `current`."""
+    retired: bool = False
+
+
+class Manifest(Stored):
+    format: int = FORMAT
+    generation: int = 0
+    parent_hash: str = ""
+    committed_at: datetime | None = None
+    summary: str = ""
+    bases: list[str] = []
+    """Every base that the project has had, the present one last."""
+    sources: dict[str, str] = {}
+    """The path of each source's state."""
+    changes: list[Segment] = []
+    """The quads that this generation adds and removes."""
+    previous_change: int = 0
+    """The last generation before this one that had any."""
+
+    @property
+    def published(self) -> int:
+        """The generation that a store holds when it is up to date."""
+        return self.generation if self.changes else self.previous_change

@@ -1,0 +1,39 @@
+"""The columns of the tables that the ledger keeps for each source. All are append-only."""
+
+from freshgraph.engine.sql import Sql, joined
+from freshgraph.extract.cells import CELL, cell_column
+
+_RANK = "_version DECIMAL(38,9), _read_at TIMESTAMP"
+_STATEMENTS = (
+    f"_key VARCHAR, {_RANK}, _generation BIGINT, _at TIMESTAMP, _state VARCHAR, _place VARCHAR, _row BIGINT"
+)
+
+COLUMNS = {
+    # What the source said of a key, whenever that differed from what it had said before; cells follow.
+    # `_state` is row, absent, kept (named by a row set aside) or matched (by a row with no key).
+    "rows": _STATEMENTS,
+    # Statements that a checkpoint moved out of the way of ordinary runs.
+    "archive": _STATEMENTS,
+    # Each snapshot's rows with no key, which protect the records they match; cells follow.
+    "unkeyed": _RANK,
+    # The entity that each record belongs to.
+    "aliases": "_key VARCHAR, entity_id VARCHAR, _generation BIGINT",
+    # Changes to the number of records in each dated graph.
+    "days": "_day DATE, records BIGINT",
+    # Every batch applied. Only a snapshot has a `_version`.
+    "batches": f"id VARCHAR, {_RANK}, _at TIMESTAMP, _generation BIGINT, result VARCHAR",
+    # A review's latest generation gives its status.
+    "reviews": "id VARCHAR, kind VARCHAR, status VARCHAR, _key VARCHAR, place VARCHAR, row BIGINT, col VARCHAR, "
+    f"value VARCHAR, cause VARCHAR, detail VARCHAR, {_RANK}, _at TIMESTAMP, opened_at TIMESTAMP, _generation BIGINT",
+}
+
+
+def column_names(table: str) -> Sql:
+    return joined(column.split()[0] for column in COLUMNS[table].split(", "))
+
+
+def no_rows(table: str, cells: list[str] | None = None) -> Sql:
+    """An empty relation that fixes the table's column types, whatever its files hold."""
+    typed = [column.split() for column in COLUMNS[table].split(", ")]
+    typed += [[cell_column(column), CELL] for column in cells or ()]
+    return Sql(f"SELECT {joined(f'CAST(NULL AS {kind}) AS {name}' for name, kind in typed)} WHERE false")

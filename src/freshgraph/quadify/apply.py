@@ -1,0 +1,173 @@
+"""One batch, from screening to the generation that holds it, or to the review that stops it."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+
+from freshgraph import progress
+from freshgraph.config.mapping import Mapping
+from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.duck import parquet
+from freshgraph.engine.sql import Sql, sql
+from freshgraph.errors import UsageError
+from freshgraph.extract.batch import epoch_seconds, reading_signature, start_of
+from freshgraph.ledger.batches import Batch, Batches
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.manifest import SourceState
+from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.intake import Intake, Rank, in_era, take_nothing
+from freshgraph.quadify.publish import publish
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.renderings import outdated_renderings, rendering_for
+from freshgraph.quadify.screen import screen
+from freshgraph.quadify.snapshot import Snapshot
+from freshgraph.quadify.watermark import take_versions
+from freshgraph.resolve import guards
+from freshgraph.resolve.faults import review_faults
+from freshgraph.resolve.reviews import latest_reviews
+from freshgraph.results import RunResult, SourceCounts
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Applied:
+    result: RunResult
+    objections: list[str] = field(default_factory=list)
+    """Why the draft must not be committed without approval."""
+    bad_rows: list[str] = field(default_factory=list)
+
+
+def apply_batch(
+    draft: Draft, config: ProjectConfig, source: str, batch: Batch | None, batches: Batches
+) -> Applied:
+    """With no batch, only a change of mapping is applied."""
+    mapping, state = config.mapping(source), draft.state(source)
+    rendering = rendering_for(draft, config, mapping)
+    objections = [
+        *guards.changed_base(draft.bases, rendering.base),
+        *guards.changed_identity(state.rendering, rendering),
+    ]
+    records_before = state.records
+    with progress.step(f"{source}: finding changes"):
+        if batch:
+            _check_still_fits(batch, mapping)
+            draft.engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch.id)])}"))
+        else:
+            use_no_batch(draft, mapping)
+        approved = Sql(f"SELECT id FROM {latest_reviews(draft, source)} WHERE status = 'approved'")
+        set_aside = screen(
+            draft.engine, mapping, by_version=mapping.extract.mode == "watermark", approved=approved
+        )
+        intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
+    with progress.step(f"{source}: rendering quads"):
+        published = publish(draft, rendering, intake)
+    faults = review_faults(
+        draft,
+        rendering,
+        intake,
+        published,
+        read_at=batch.read_at if batch else draft.now,
+        set_aside=set_aside,
+        whole=bool(batch and batch.whole),
+    )
+
+    rows = batch.rows if batch else 0
+    if batch and not rows and mapping.extract.mode == "snapshot":
+        objections.append("The snapshot is empty.")
+    judged = max(rows - intake.reread, records_before if published.rendered_anew else 0)
+    objections += guards.too_many_bad_rows(mapping.guards, faults.new_bad_rows, judged)
+    objections += guards.too_much_loss(mapping.guards, published.losses + intake.losses)
+
+    counts = SourceCounts(rows, published.changed, published.withdrawn, intake.stale, faults.rejected)
+    result = RunResult(added=published.added, removed=published.removed, sources={source: counts})
+    for other in outdated_renderings(draft, config, rendering):
+        follower = publish(draft, other, take_nothing(draft, other))
+        result.include(RunResult(added=follower.added, removed=follower.removed))
+    draft.bases = [*(base for base in draft.bases if base != rendering.base), rendering.base]
+    result.generation = draft.published
+    draft.summary = batch.label if batch else f"{source}: mapping changed"
+    if batch:
+        _advance_watermark(state, batch)
+        state.retired = False
+        record_batch(draft, source, batch.id, intake.rank, result)
+    return Applied(result, objections, faults.samples)
+
+
+def earlier_result(draft: Draft, source: str, batch_id: str) -> RunResult | None:
+    """What applying the batch gave, if it has been applied."""
+    if not draft.segments(source, "batches"):
+        return None
+    found = draft.engine.rows(
+        "SELECT result FROM $all WHERE id = $id", all=draft.scan(source, "batches"), id=batch_id
+    )
+    if not found:
+        return None
+    stored = json.loads(found[0][0])
+    return RunResult(**stored | {"sources": {source: SourceCounts(**stored["sources"][source])}})
+
+
+def record_batch(draft: Draft, source: str, batch_id: str, rank: Rank | None, result: RunResult) -> None:
+    row = sql(
+        "$none UNION ALL SELECT $id, $version, $read_at, $at, $generation, $result",
+        none=no_rows("batches"),
+        id=batch_id,
+        generation=draft.generation,
+        result=json.dumps(asdict(result)),
+        **(vars(rank) if rank else dict.fromkeys(("version", "read_at", "at"))),
+    )
+    draft.append(source, "batches", row)
+
+
+def use_no_batch(draft: Draft, mapping: Mapping) -> None:
+    columns = "* EXCLUDE (_read_at, _generation, _state), CAST(NULL AS VARCHAR) AS _fault"
+    draft.engine.view("batch", Sql(f"SELECT {columns} FROM ({no_rows('rows', mapping.columns)})"))
+
+
+def snapshot_rank(state: SourceState, at: datetime, read_at: datetime) -> Rank:
+    return Rank(in_era(epoch_seconds(at), state.era), read_at, max(at, state.era_began or at))
+
+
+def begin_era(state: SourceState, at: datetime) -> None:
+    state.era, state.era_began, state.watermark = state.era + 1, at, None
+
+
+def _check_still_fits(batch: Batch, mapping: Mapping) -> None:
+    if reading_signature(batch.mapping) != reading_signature(mapping):
+        raise UsageError(
+            f"The batch {batch.label} was read before the mapping's columns, key or extract settings changed. "
+            "Extract it again (in Airflow, clear the whole run)."
+        )
+
+
+def _versioning(mapping: Mapping) -> str | None:
+    extract = mapping.extract
+    return (extract.version or extract.modified_at) if extract.mode == "watermark" else None
+
+
+def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) -> Intake:
+    mapping, state = rendering.mapping, draft.state(batch.source)
+    previous = state.rendering.mapping if state.rendering else mapping
+    follows = mapping.extract.mode == "watermark"
+    rekeyed = follows and previous.primary_key != mapping.primary_key
+    if rekeyed or _versioning(previous) != _versioning(mapping):
+        if batch.backfill and follows:
+            raise UsageError(
+                f"The key or versions of {batch.source} changed. Give it a regular run, without dates."
+            )
+        begin_era(state, batch.read_at)
+    if follows:
+        return take_versions(
+            draft, rendering, batch.read_at, keep_rereads=batches.any_before(batch.id), end_others=rekeyed
+        )
+    at = start_of(batch.day) if batch.day else batch.read_at
+    return Snapshot(draft, rendering, snapshot_rank(state, at, batch.read_at)).take()
+
+
+def _advance_watermark(state: SourceState, batch: Batch) -> None:
+    old, new = state.watermark, batch.watermark
+    if new and old and (old.reading, old.is_instant) == (new.reading, new.is_instant):
+        state.watermark = max(old, new, key=lambda each: each.value)
+    elif new and batch.whole:
+        state.watermark = new

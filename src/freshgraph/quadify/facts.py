@@ -1,0 +1,177 @@
+"""Statements to quads. A change is the quads of the affected keys as they will be, less those as they were."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.config.vocabulary import XSD
+from freshgraph.engine.duck import Engine
+from freshgraph.engine.sql import Sql, all_of, joined, literal, sql, steps_beside
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import statements
+from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.dated import Objects, iri_of, record_objects
+from freshgraph.quadify.names import term
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.terms import term_columns
+from freshgraph.resolve.aliases import entity_iris
+
+STEPS = steps_beside(__file__)
+_CEASED = """CASE WHEN _live THEN '' ELSE '"ceased"' END"""
+
+
+@dataclass(frozen=True)
+class Side:
+    """The graph before a change, or after it."""
+
+    name: str
+    rendering: Rendering
+    terms: Sql
+
+
+def terms_of(rendering: Rendering, rows: Sql) -> Sql:
+    return sql(
+        "(SELECT _key, _version, _read_at, _generation, _at, _state, $terms FROM $rows)",
+        terms=term_columns(rendering.terms),
+        rows=rows,
+    )
+
+
+def all_quads(draft: Draft, rendering: Rendering, keys: list[str | None] | None = None) -> Sql:
+    """The projection of a source, or of some of its keys, as (added, part, graph, subject, predicate, object)."""
+    rows = statements(draft, rendering, deep=True)
+    if keys:
+        rows = sql("(FROM $rows WHERE _key IN $keys)", rows=rows, keys=list(filter(None, keys)))
+    new = Side("new", rendering, terms_of(rendering, rows))
+    return changed_quads(draft, None, new, stored_days=Sql(f"({no_rows('days')})"))
+
+
+def changed_quads(draft: Draft, old: Side | None, new: Side, stored_days: Sql) -> Sql:
+    """Also leaves `day_counts`, and `old_latest` and `new_latest`: the records whose present state differs."""
+    engine = draft.engine
+    _find_revisions(engine, new)
+    if not (old and _find_revisions(engine, old)):
+        old = None
+        engine.table("old_revisions", "SELECT * FROM new_revisions WHERE false")
+    alike = old and old.rendering.signature == new.rendering.signature
+    columns = joined(["_key, _live", *(each.name for each in new.rendering.terms)])
+    for side, other in (("old", "new"), ("new", "old")):
+        for name, flag, also in (("dated", "_ends_day", "_day"), ("latest", "_latest", "_ended")):
+            same = (
+                f"ANTI JOIN (FROM {other}_revisions WHERE {flag}) USING ({columns}, {also})" if alike else ""
+            )
+            keep = engine.table if alike else engine.view
+            keep(f"{side}_{name}", f"SELECT * FROM (FROM {side}_revisions WHERE {flag}) {same}")
+    engine.table("day_counts", STEPS["day_counts"])
+
+    days_before = sql(STEPS["days"], counts=Sql(f"FROM {stored_days}"))
+    days_after = sql(STEPS["days"], counts=Sql(f"FROM {stored_days} UNION ALL BY NAME FROM day_counts"))
+    if old is None:
+        new_days = Sql(f"{days_after} EXCEPT {days_before}")
+        return Sql(f"SELECT true AS added, * FROM ({_quads(draft, new, new_days)})")
+    engine.table("old_quads", _quads(draft, old, days_before))
+    engine.table("new_quads", _quads(draft, new, days_after))
+    return Sql(STEPS["difference"])
+
+
+def _find_revisions(engine: Engine, side: Side) -> int:
+    names = [each.name for each in side.rendering.terms]
+    return engine.table(
+        f"{side.name}_revisions",
+        STEPS["revisions"],
+        terms=side.terms,
+        filled=joined(
+            f"coalesce(last_value({name} IGNORE NULLS) OVER so_far, '') AS {name}" for name in names
+        ),
+        facts=Sql(f"CASE WHEN _live THEN concat_ws(chr(13), {joined(names)}) END"),
+        columns=joined(names),
+    )
+
+
+def _quads(draft: Draft, side: Side, days: Sql) -> Sql:
+    rendering, mapping, names = side.rendering, side.rendering.mapping, side.rendering.names
+    source = mapping.source_name
+    record = iri_of(names.records(source), Sql("_key"))
+    dated_graph = iri_of(names.dated_graphs(source), Sql("CAST(_day AS VARCHAR)"))
+    current, meta = literal(f"<{names.current}>"), literal(f"<{names.meta}>")
+    objects = record_objects(rendering)
+
+    entities = f"{side.name}_entities"
+    draft.engine.table(entities, entity_iris(draft, rendering, Sql(f"{side.name}_latest")))
+    latest = f"(SELECT *, {record} AS record FROM {side.name}_latest) JOIN {entities} USING (record)"
+    live = Sql(f"{latest} WHERE _live")
+    in_current = [_spread(live, current, Sql("entity"), [each for each in objects if not each.are_records])]
+    if references := [each for each in objects if each.are_records]:
+        edges = _spread(live, current, Sql("entity"), references)
+        in_current.append(
+            Sql(f"SELECT graph, subject, predicate, entity FROM ({edges}) JOIN {entities} ON object = record")
+        )
+    dated = Sql(f"{side.name}_dated")
+    parts = {
+        "sources": _united(
+            [
+                _spread(Sql(f"{dated} WHERE _live"), dated_graph, record, objects),
+                _spread(Sql(f"{dated} WHERE {_factless(rendering)}"), dated_graph, record, _PRESENCE),
+            ],
+            objects,
+        ),
+        "current": _united(in_current, objects),
+        "meta": _united(
+            [
+                _spread(Sql(latest), meta, Sql("record"), _STATUS),
+                _spread(Sql(f"({days})"), meta, dated_graph, _provenance(mapping, names.source(source))),
+            ],
+            [],
+        ),
+    }
+    return joined(
+        (f"SELECT '{part}' AS part, * FROM ({quads})" for part, quads in parts.items()), " UNION ALL "
+    )
+
+
+def _spread(rows: Sql, graph: Sql, subject: Sql, objects: list[Objects]) -> Sql:
+    objects = objects or [Objects("", Sql("''"))]
+    return sql(
+        STEPS["spread"],
+        rows=rows,
+        graph=graph,
+        subject=subject,
+        predicates=joined(literal(each.predicate) for each in objects),
+        objects=joined(each.terms for each in objects),
+    )
+
+
+def _united(queries: list[Sql], objects: list[Objects]) -> Sql:
+    """Two columns with one predicate can state one quad twice; only then is finding repeats worth its cost."""
+    shared = any(count > 1 for count in Counter(each.predicate for each in objects).values())
+    return Sql(f"SELECT {'DISTINCT' if shared else ''} * FROM ({joined(queries, ' UNION ALL ')})")
+
+
+def _factless(rendering: Rendering) -> Sql:
+    if rendering.mapping.type:
+        return Sql("NOT _live")
+    return all_of(f"{each.name} = ''" for each in rendering.terms)
+
+
+# A version with no facts still has to show in its graph, or the one before would pass for the latest.
+_PRESENCE = [
+    Objects(term("fg:withdrawn"), Sql(_CEASED)),
+    Objects(term("rdf:type"), Sql(f"CASE WHEN _live THEN '{term('fg:Record')}' ELSE '' END")),
+]
+_STATUS = [
+    Objects(term("prov:specializationOf"), Sql("entity")),
+    Objects(term("fg:withdrawn"), Sql(_CEASED)),
+    Objects(
+        term("prov:invalidatedAtTime"),
+        Sql(f"""CASE WHEN _live THEN '' ELSE '"' || _ended || '"^^<{XSD}dateTime>' END"""),
+    ),
+]
+
+
+def _provenance(mapping: Mapping, source_iri: str) -> list[Objects]:
+    return [
+        Objects(term("rdf:type"), literal(term("prov:Entity"))),
+        Objects(term("prov:wasDerivedFrom"), literal(f"<{source_iri}>")),
+        Objects(term("fg:source"), literal(f'"{mapping.source_name}"')),
+        Objects(term("fg:day"), Sql(f"""'"' || CAST(_day AS VARCHAR) || '"^^<{XSD}date>'""")),
+    ]

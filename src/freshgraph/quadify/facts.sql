@@ -1,0 +1,36 @@
+-- revisions: the versions at which a record's facts change, each with whole values.
+-- A cell that does not fit is NULL and so takes the value before it, even from an earlier read of the same version.
+WITH stated AS (
+    SELECT * FROM $terms
+    QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
+), filled AS (
+    SELECT _key, _version, _at, _state = 'row' AS _live, $filled
+    FROM stated WHERE _state IN ('row', 'absent')
+    WINDOW so_far AS (PARTITION BY _key ORDER BY _version, _read_at ROWS UNBOUNDED PRECEDING)
+    QUALIFY lead(_version) OVER so_far IS DISTINCT FROM _version
+), changes AS (
+    SELECT *, CAST(_at AS DATE) AS _day FROM filled
+    QUALIFY $facts IS DISTINCT FROM lag($facts) OVER (PARTITION BY _key ORDER BY _version)
+)
+SELECT _key, _day, _live, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended,
+       _version = max(_version) OVER (PARTITION BY _key, _day) AS _ends_day,
+       _version = max(_version) OVER (PARTITION BY _key) AS _latest
+FROM changes;
+
+-- spread: one quad for each object in each of a row's columns of objects.
+SELECT graph, subject, predicate, unnest(string_split(objects, chr(10))) AS object
+FROM (SELECT $graph AS graph, $subject AS subject, unnest([$predicates]) AS predicate, unnest([$objects]) AS objects
+      FROM $rows)
+WHERE objects <> '';
+
+-- day_counts: how the number of records in each dated graph changes.
+SELECT _day, CAST(sum(records) AS BIGINT) AS records
+FROM (SELECT _day, 1 AS records FROM new_dated UNION ALL SELECT _day, -1 FROM old_dated) GROUP BY _day;
+
+-- days: of the days touched, those whose graph holds anything.
+SELECT _day FROM ($counts) SEMI JOIN day_counts USING (_day) GROUP BY _day HAVING sum(records) > 0;
+
+-- difference: the quads to add and to remove.
+SELECT true AS added, * FROM new_quads ANTI JOIN old_quads USING (part, graph, subject, predicate, object)
+UNION ALL
+SELECT false, * FROM old_quads ANTI JOIN new_quads USING (part, graph, subject, predicate, object);

@@ -1,0 +1,68 @@
+"""What the snapshot and watermark steps have in common.
+
+Each leaves three relations: `fresh`, the statements to store; `affected`, the keys whose quads may change; and
+`known`, the stored statements of at least those keys.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Context, Decimal
+
+from freshgraph.engine.sql import Sql, any_of
+from freshgraph.extract.cells import cell_column
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.keys import VERSION_LIMIT
+from freshgraph.quadify.rendering import Rendering
+
+
+@dataclass(frozen=True)
+class Loss:
+    """How much of something would go."""
+
+    what: str
+    going: int
+    of: int
+
+
+@dataclass(frozen=True)
+class Rank:
+    """A snapshot's place among the others. A second read of one date ranks just above the first."""
+
+    version: Decimal
+    read_at: datetime
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Intake:
+    affected: int = 0
+    stale: int = 0
+    reread: int = 0
+    late: bool = False
+    """Whether a snapshot that ranks higher was already applied."""
+    rank: Rank | None = None
+    losses: list[Loss] = field(default_factory=list)
+    """What a late snapshot takes out of history. The losses of `current` are measured on its quads."""
+
+
+def era_offset(era: int) -> Decimal:
+    return Decimal(era * 10 * VERSION_LIMIT)
+
+
+def in_era(version: Decimal, era: int) -> Decimal:
+    return Context(prec=40).add(era_offset(era), version)
+
+
+def cells_differ(columns: list[str], left: str, right: str) -> Sql:
+    pairs = ((f"{left}.{cell_column(column)}", f"{right}.{cell_column(column)}") for column in columns)
+    return any_of(
+        f"{a}.text IS DISTINCT FROM {b}.text OR {a}.text IS NOT NULL AND {a}.kind <> {b}.kind"
+        for a, b in pairs
+    )
+
+
+def take_nothing(draft: Draft, rendering: Rendering) -> Intake:
+    for name in ("fresh", "known", "affected"):
+        draft.engine.table(name, no_rows("rows", rendering.mapping.columns))
+    return Intake()

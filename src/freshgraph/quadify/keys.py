@@ -1,0 +1,72 @@
+"""Gives each source row its key, version and time, or the reason why it has none."""
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
+from freshgraph.extract.cells import Kind, cell_column, cell_columns
+from freshgraph.quadify import lexical
+from freshgraph.quadify.lexical import Value
+
+VERSION_LIMIT = 10**23
+
+
+def keyed_rows(mapping: Mapping) -> Sql:
+    """`source_rows` with `_key`, `_version` and `_at`. A version is a number, or an instant in epoch seconds."""
+    extract = mapping.extract
+    version_column = extract.version or extract.modified_at
+    at: Sql = Sql("CAST(NULL AS TIMESTAMP)")
+    version: Sql = Sql("CAST(NULL AS DECIMAL(38, 9))")
+    if version_column:
+        at = lexical.timestamp(_stamp(mapping, extract.modified_at or version_column))
+        version = Sql("seconds_of(_at)")
+    if extract.version:
+        value = _stamp(mapping, extract.version)
+        number = sql(
+            "list_filter([TRY_CAST($n AS DECIMAL(38, 9))], lambda n: abs(n) < $limit)[1]",
+            n=lexical.decimal(value),
+            limit=VERSION_LIMIT,
+        )
+        version = Sql(f"coalesce({number}, seconds_of({lexical.timestamp(value)}))")
+        if not extract.modified_at:
+            at = Sql(f"CASE WHEN {number} IS NULL THEN {at} END")
+
+    faults = [("_key IS NULL", f"The row has no {' or '.join(mapping.primary_key)}. Fill in its key.")]
+    if extract.mode == "watermark":
+        remedy = 'Fill it in (in a query, with COALESCE), or state its spelling with "time_format:".'
+        if extract.modified_at:
+            faults.append(("_at IS NULL", f"{extract.modified_at} is empty or not a time. {remedy}"))
+        faults.append(
+            ("_version IS NULL", f"{version_column} is empty, or neither number nor time. {remedy}")
+        )
+    return sql(
+        """
+        SELECT _key, _version, _at, _place, _row, coalesce(_fault, CASE $faults END) AS _fault, $cells
+        FROM (SELECT *, $version AS _version FROM (SELECT *, $key AS _key, $at AS _at FROM source_rows))
+        """,
+        faults=joined((f"WHEN {test} THEN {literal(cause)}" for test, cause in faults), " "),
+        cells=cell_columns(mapping.columns),
+        key=Sql("CASE WHEN _fault IS NULL THEN _whole END")
+        if mapping.keyless
+        else key_of(mapping.key_columns),
+        version=version,
+        at=at,
+    )
+
+
+def key_of(columns: tuple[str, ...]) -> Sql:
+    parts = [Value(cell_column(column)) for column in columns]
+    return sql(
+        "CASE WHEN $unusable THEN NULL ELSE $key END",
+        unusable=any_of(
+            part.sql(
+                "$is_list OR ($is_text AND is_blank($text))",
+                is_list=part.is_kind(Kind.LIST),
+                is_text=part.is_kind(Kind.TEXT),
+            )
+            for part in parts
+        ),
+        key=joined(map(lexical.iri_safe, parts), " || '/' || "),
+    )
+
+
+def _stamp(mapping: Mapping, column: str) -> Value:
+    return Value(cell_column(column), mapping.timezone, formats=mapping.extract.time_format)

@@ -1,0 +1,98 @@
+"""Stores a source's fresh statements, and adds to the generation the quads that they and its mapping change."""
+
+from dataclasses import dataclass, field
+
+from freshgraph.engine.sql import Sql
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import checkpoint_if_due, statements
+from freshgraph.quadify.facts import Side, changed_quads, terms_of
+from freshgraph.quadify.intake import Intake, Loss
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.resolve.aliases import register_new_records
+
+
+@dataclass
+class Published:
+    rendered: bool = False
+    """Whether anything was, which leaves the relations `stated` and `terms` for the keys concerned."""
+    rendered_anew: bool = False
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    withdrawn: int = 0
+    losses: list[Loss] = field(default_factory=list)
+
+
+def publish(draft: Draft, rendering: Rendering, intake: Intake) -> Published:
+    source = rendering.mapping.source_name
+    state = draft.state(source)
+    before = state.rendering
+    anew = before is not None and before.signature != rendering.signature
+    published = (
+        _render(draft, before if anew else None, rendering) if anew or intake.affected else Published()
+    )
+    draft.append(source, "rows", Sql("SELECT * FROM fresh ORDER BY _key"))
+    checkpoint_if_due(draft, rendering, rendered_anew=anew)
+    state.rendering = rendering
+    return published
+
+
+def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> Published:
+    engine, source = draft.engine, rendering.mapping.source_name
+    state = draft.state(source)
+    if replaced:
+        engine.view(
+            "stated", Sql(f"FROM {statements(draft, rendering, deep=True)} UNION ALL BY NAME FROM fresh")
+        )
+        old = Side("old", replaced, terms_of(replaced, statements(draft, replaced, deep=True)))
+    else:
+        engine.view(
+            "stated", "FROM (FROM known UNION ALL BY NAME FROM fresh) SEMI JOIN affected USING (_key)"
+        )
+        old = Side("old", rendering, Sql(f"(FROM terms WHERE _generation < {draft.generation})"))
+    engine.table("terms", Sql(f"FROM {terms_of(rendering, Sql('stated'))}"))
+    quads = changed_quads(draft, old, Side("new", rendering, Sql("terms")), draft.scan(source, "days"))
+    changes = draft.write("changes", quads)
+    draft.changes += changes
+
+    [(were_live, changed, withdrawn, newcomers)] = engine.rows(
+        """
+        SELECT count(*) FILTER (o._live), count(*) FILTER (n._live),
+               count(*) FILTER (o._live AND n._live IS NOT TRUE), count(*) FILTER (o._key IS NULL)
+        FROM old_latest AS o FULL JOIN new_latest AS n ON o._key = n._key
+        """
+    )
+    published = Published(rendered=True, rendered_anew=bool(replaced), changed=changed, withdrawn=withdrawn)
+    published.losses.append(Loss("records", withdrawn, state.records))
+    state.records += changed - were_live
+    if newcomers:
+        register_new_records(draft, source, Sql("SELECT _key FROM new_latest"))
+    draft.append(source, "days", Sql("FROM day_counts WHERE records <> 0"))
+    if changes:
+        _count_quads(draft, source, draft.read(changes), published)
+    return published
+
+
+def _count_quads(draft: Draft, source: str, changes: Sql, published: Published) -> None:
+    values = draft.state(source).values
+    counts = draft.engine.rows(
+        "SELECT part, predicate, count(*) FILTER (added), count(*) FILTER (NOT added) FROM $changes GROUP BY ALL",
+        changes=changes,
+    )
+    if any(part == "current" and removed for part, _, _, removed in counts):
+        # A value that is replaced has not gone.
+        going = draft.engine.rows(
+            """
+            SELECT predicate, sum(greatest(net, 0)) FROM (
+                SELECT predicate, sum(CASE WHEN added THEN -1 ELSE 1 END) AS net
+                FROM $changes WHERE part = 'current' GROUP BY subject, predicate
+            ) GROUP BY predicate ORDER BY predicate
+            """,
+            changes=changes,
+        )
+        published.losses += [Loss(f"values of {name}", gone, values.get(name, 0)) for name, gone in going]
+    for part, predicate, added, removed in counts:
+        published.added += added
+        published.removed += removed
+        if part == "current":
+            values[predicate] = values.get(predicate, 0) + added - removed

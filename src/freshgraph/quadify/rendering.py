@@ -1,0 +1,55 @@
+"""Everything that decides which quads a source's stored rows give."""
+
+import hashlib
+from functools import cached_property
+
+from pydantic import BaseModel, ConfigDict
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.quadify.names import Names
+from freshgraph.quadify.terms import TermColumn, compile_terms
+
+_RENDERED = {"type", "entity", "predicate_mapping", "timezone", "decimal_mark", "null_values"}
+
+
+def digest(text: str | bytes) -> str:
+    return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:32]
+
+
+class Rendering(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    base: str
+    mapping: Mapping
+    entities: dict[str, str]
+    """The entity name of each source that is referred to."""
+    former_columns: dict[str, list[str]] = {}
+    """Columns that once gave the same predicate, so that history stored under them keeps its facts."""
+
+    @property
+    def names(self) -> Names:
+        return Names(self.base)
+
+    @cached_property
+    def terms(self) -> list[TermColumn]:
+        return compile_terms(self.mapping)
+
+    @cached_property
+    def signature(self) -> str:
+        include = {"base": True, "entities": True, "former_columns": True, "mapping": _RENDERED}
+        return digest(self.model_dump_json(include=include, exclude_defaults=True))  # type: ignore[arg-type]
+
+    def stored_names(self, column: str) -> list[str]:
+        return list(dict.fromkeys([*self.mapping.names_of(column), *self.former_columns.get(column, ())]))
+
+    def former_columns_for(self, mapping: Mapping) -> dict[str, list[str]]:
+        """What `former_columns` becomes when `mapping` takes over from this one."""
+        former = {
+            c: list(names) for c, names in self.former_columns.items() if c in mapping.predicate_mapping
+        }
+        for column, spec in mapping.properties:
+            for old_column, old_spec in self.mapping.properties:
+                replaced = column not in self.mapping.predicate_mapping and old_column not in mapping.columns
+                if replaced and spec.predicate_uri == old_spec.predicate_uri:
+                    former[column] = [*former.get(column, ()), *self.stored_names(old_column)]
+        return former

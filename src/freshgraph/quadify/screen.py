@@ -1,0 +1,40 @@
+"""Sorts the relation `batch` into `good` rows and rows `set_aside`."""
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.duck import Engine
+from freshgraph.engine.sql import Sql, joined, steps_beside
+from freshgraph.extract.cells import cell_column
+
+STEPS = steps_beside(__file__)
+TWIN_FAULT = (
+    "Another row has the same key and version but other values. Remove one, or approve the right one."
+)
+NONE_APPROVED = Sql("SELECT '' AS id WHERE false")
+
+
+def content_of(columns: list[str]) -> Sql:
+    """Text that is equal for two rows exactly when these cells are."""
+    return Sql(f"CAST(to_json([{joined(f'{cell_column(c)}.text' for c in sorted(columns))}]) AS VARCHAR)")
+
+
+def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql = NONE_APPROVED) -> int:
+    """Returns how many rows were set aside. A row of the wrong width may be in `set_aside` twice, under one id."""
+    identity = Sql("_key, _version" if by_version else "_key")
+    engine.view("approved_rows", approved)
+    engine.table("repeated", STEPS["repeated"], identity=identity)
+    doubtful = engine.table(
+        "doubtful",
+        STEPS["doubtful"],
+        identity=identity,
+        source=mapping.source_name,
+        content=content_of(mapping.columns),
+    )
+    if not doubtful:
+        engine.view("set_aside", "SELECT * FROM doubtful")
+        engine.view("good", "SELECT * EXCLUDE (_fault) FROM batch")
+        return 0
+    engine.table("judged", STEPS["judged"], identity=identity, twin_fault=TWIN_FAULT)
+    engine.view("overruled", "SELECT $i FROM repeated UNION SELECT $i FROM judged WHERE _mended", i=identity)
+    engine.view("set_aside", "SELECT * EXCLUDE (_mended) FROM judged WHERE _fault IS NOT NULL")
+    engine.view("good", STEPS["good"], identity=identity)
+    return int(engine.value("SELECT count(DISTINCT _id) FROM set_aside"))

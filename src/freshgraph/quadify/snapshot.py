@@ -1,0 +1,147 @@
+"""A snapshot, stored as its differences from the one before, wherever in the sequence it falls."""
+
+from datetime import UTC
+
+from freshgraph.engine.sql import Sql, joined, sql, steps_beside
+from freshgraph.extract.cells import cell_column, cell_columns
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import as_mapped, statements
+from freshgraph.quadify.intake import Intake, Loss, Rank, cells_differ, take_nothing
+from freshgraph.quadify.rendering import Rendering
+
+STEPS = steps_beside(__file__)
+
+
+def snapshot_ranks(draft: Draft, source: str, after: Rank | None = None) -> list[Rank]:
+    """The snapshots that rank above `after`, in order, or else only the highest."""
+    rows = draft.engine.rows(
+        "SELECT _version, _read_at, _at FROM $batches WHERE _version IS NOT NULL $rest",
+        batches=draft.scan(source, "batches"),
+        rest=Sql(
+            f"AND (_version, _read_at) > {_pair(after)} ORDER BY 1, 2"
+            if after
+            else "ORDER BY 1 DESC, 2 DESC LIMIT 1"
+        ),
+    )
+    return [
+        Rank(version, read_at.replace(tzinfo=UTC), at.replace(tzinfo=UTC)) for version, read_at, at in rows
+    ]
+
+
+def _pair(rank: Rank) -> Sql:
+    return sql("($version, $read_at)", version=rank.version, read_at=rank.read_at)
+
+
+class Snapshot:
+    """Takes in `good` and `set_aside` as the whole of a source at one rank."""
+
+    def __init__(self, draft: Draft, rendering: Rendering, rank: Rank) -> None:
+        self.draft, self.engine, self.rendering, self.rank = draft, draft.engine, rendering, rank
+        self.mapping = rendering.mapping
+        self.source = self.mapping.source_name
+        self.later = snapshot_ranks(draft, self.source, after=rank)
+
+    def take(self) -> Intake:
+        engine, columns = self.engine, self.mapping.columns
+        horizon = self.draft.state(self.source).horizon
+        deep = bool(self.later or (horizon and self.rank.at.date() < horizon))
+        stored = statements(self.draft, self.rendering, deep=deep)
+        take_nothing(self.draft, self.rendering)
+        up_to_here = f"WHERE (_version, _read_at) <= {_pair(self.rank)}" if self.later else ""
+        engine.view("earlier", Sql(f"SELECT * FROM {stored} {up_to_here}"))
+        engine.table("superseded", STEPS["superseded"])
+        engine.view("before", STEPS["before"])
+        engine.view("said", STEPS["said"], cells=cell_columns(columns))
+        affected = engine.table(
+            "corrections" if self.later else "fresh",
+            STEPS["differences"],
+            rank=self._columns_of(self.rank),
+            said_cells=cell_columns(columns, "s"),
+            cells_differ=cells_differ(columns, "s", "b"),
+        )
+        self._store_unkeyed_rows()
+        if not affected:
+            return Intake(late=bool(self.later), rank=self.rank)
+
+        engine.table(
+            "affected", "SELECT _key FROM $table", table=Sql("corrections" if self.later else "fresh")
+        )
+        engine.table("known", "SELECT * FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
+        engine.view("timeline", STEPS["timeline"])
+        stale = 0
+        if self.later:
+            if self.later[-1].version > self.rank.version:
+                stale = engine.value("SELECT count(*) FROM corrections WHERE _state = 'row'")
+            self._restate(self.rank)
+        self._protect_matched_records()
+        losses = self._losses() if self.later else []
+        return Intake(affected, stale, late=bool(self.later), rank=self.rank, losses=losses)
+
+    def _columns_of(self, rank: Rank) -> Sql:
+        return sql(
+            "$version AS _version, $read_at AS _read_at, CAST($generation AS BIGINT) AS _generation, $at AS _at",
+            generation=self.draft.generation,
+            **vars(rank),
+        )
+
+    def _restate(self, rank: Rank) -> None:
+        """Make `corrections` part of one snapshot, leaving all later ones saying what they said."""
+        order = (rank.version, rank.read_at)
+        if following := next((each for each in self.later if (each.version, each.read_at) > order), None):
+            pins = sql(
+                STEPS["pins"],
+                this=_pair(rank),
+                next=_pair(following),
+                rank=self._columns_of(following),
+                cells=cell_columns(self.mapping.columns, "r"),
+            )
+            self.engine.table("corrections", Sql(f"SELECT * FROM corrections UNION ALL BY NAME ({pins})"))
+        self.engine.table("fresh", STEPS["restated"])
+
+    def _store_unkeyed_rows(self) -> None:
+        if self.engine.value("SELECT count(*) FROM set_aside WHERE _key IS NULL"):
+            rows = sql(
+                "SELECT DISTINCT $version AS _version, $read_at AS _read_at, $cells FROM set_aside WHERE _key IS NULL",
+                cells=cell_columns(self.mapping.columns),
+                **vars(self.rank),
+            )
+            self.draft.append(self.source, "unkeyed", rows)
+
+    def _protect_matched_records(self) -> None:
+        """What a row with no key protects depends on the snapshot before it, so later ones are judged again."""
+        others = [
+            cell_column(column) for column in self.mapping.columns if column not in self.mapping.key_columns
+        ]
+        if not others or not self.draft.segments(self.source, "unkeyed"):
+            return
+        self.engine.view(
+            "unkeyed",
+            "SELECT * FROM $rows WHERE (_version, _read_at) >= $this",
+            rows=as_mapped(self.draft, self.rendering, "unkeyed"),
+            this=_pair(self.rank),
+        )
+        self.engine.table(
+            "matches",
+            STEPS["matches"],
+            filled=joined(f"{cell}.text IS NOT NULL" for cell in others),
+            texts=joined(f"{cell}.text" for cell in others),
+            blanked=joined(
+                f"CASE WHEN _filled[{n}] THEN {cell}.text END" for n, cell in enumerate(others, 1)
+            ),
+        )
+        concerned = set(self.engine.rows("SELECT DISTINCT _in_version, _in_read_at FROM matches"))
+        for rank in [self.rank, *self.later]:
+            if (rank.version, rank.read_at.replace(tzinfo=None)) in concerned and self.engine.table(
+                "corrections", STEPS["protection"], this=_pair(rank), rank=self._columns_of(rank)
+            ):
+                self._restate(rank)
+
+    def _losses(self) -> list[Loss]:
+        columns = list(self.mapping.predicate_mapping)
+        per_column = joined(
+            f"count(b.{cell}.text) FILTER (f._state IN ('row', 'absent') AND f.{cell}.text IS NULL), count(b.{cell}.text)"
+            for cell in map(cell_column, columns)
+        )
+        [counts] = self.engine.rows(STEPS["losses"], this=_pair(self.rank), per_column=per_column)
+        names = ["records", *(f"values of {column}" for column in columns)]
+        return [Loss(*each) for each in zip(names, counts[::2], counts[1::2], strict=True)]

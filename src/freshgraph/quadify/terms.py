@@ -1,0 +1,176 @@
+"""A mapping compiled to SQL: one column of N-Triples objects for each of its properties.
+
+Such a column holds '' for no value, NULL for a cell that does not fit, and for a set its sorted members, one to
+a line (no term holds a bare line end). A reference is held as its target's key, since the graph decides its IRI.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from freshgraph.config.mapping import Mapping, Property
+from freshgraph.config.vocabulary import XSD
+from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
+from freshgraph.extract.cells import CELL, Kind, cell, cell_column
+from freshgraph.quadify import lexical
+from freshgraph.quadify.lexical import Value
+
+Reader = Callable[[Value], Sql]
+
+_NATURAL_TYPES = {
+    Kind.INTEGER: "integer",
+    Kind.DECIMAL: "decimal",
+    Kind.DOUBLE: "double",
+    Kind.BOOLEAN: "boolean",
+    Kind.DATE: "date",
+    Kind.INSTANT: "dateTime",
+    Kind.LOCAL: "dateTime",
+    Kind.TIME: "time",
+    Kind.BINARY: "hexBinary",
+}
+
+
+def _integer_within(low: float, high: float) -> Reader:
+    return lambda value: sql(
+        "list_filter([$n], lambda n: TRY_CAST(n AS HUGEINT) BETWEEN $low AND $high)[1]",
+        n=lexical.integer(value),
+        low=low,
+        high=high,
+    )
+
+
+def _matching(pattern: str) -> Reader:
+    return lambda value: value.sql("CASE WHEN regexp_full_match($stripped, $p) THEN $stripped END", p=pattern)
+
+
+_HUGE = 10**38
+_NUMBER = 'If it is a number with a comma or point between thousands or a decimal comma, set "decimal_mark:".'
+_TIME = 'If it is one, state its spelling with "format:", such as "%d/%m/%Y" or epoch_seconds.'
+_DATATYPES: dict[str, tuple[Reader, str]] = {
+    "integer": (lexical.integer, _NUMBER),
+    "decimal": (lexical.decimal, _NUMBER),
+    "double": (lexical.double, _NUMBER),
+    "float": (lexical.double, _NUMBER),
+    "boolean": (lexical.boolean, "Write true or false, yes or no, 1 or 0."),
+    "date": (lexical.date, _TIME),
+    "dateTime": (lexical.datetime, _TIME),
+    "dateTimeStamp": (lexical.datetime, _TIME),
+    "gYear": (_matching(r"\d{4}"), "Write it like 2024."),
+    "gYearMonth": (_matching(r"\d{4}-(0[1-9]|1[0-2])"), "Write it like 2024-03."),
+    "time": (
+        _matching(r"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)?"),
+        "Write it like 09:30:00.",
+    ),
+} | {
+    name: (_integer_within(low, high), f"It must be a whole number within the range of xsd:{name}.")
+    for name, low, high in (
+        ("long", -(2**63), 2**63 - 1),
+        ("int", -(2**31), 2**31 - 1),
+        ("short", -(2**15), 2**15 - 1),
+        ("byte", -128, 127),
+        ("unsignedLong", 0, 2**64 - 1),
+        ("unsignedInt", 0, 2**32 - 1),
+        ("nonNegativeInteger", 0, _HUGE),
+        ("positiveInteger", 1, _HUGE),
+    )
+}
+
+
+@dataclass(frozen=True)
+class TermColumn:
+    name: Sql
+    column: str
+    spec: Property
+    expression: Sql
+
+    @property
+    def predicate(self) -> str:
+        return f"<{self.spec.predicate_uri}>"
+
+    @property
+    def misfit(self) -> str:
+        """What to say of a cell that does not fit."""
+        datatype = (self.spec.obj_datatype or "").removeprefix(XSD)
+        if datatype == "uri":
+            return "The value is not an absolute IRI. It needs a scheme, such as https://."
+        if datatype in _DATATYPES:
+            return f'The value does not fit xsd:{datatype}. {_DATATYPES[datatype][1]} If it means "none", see "null_values:".'
+        return "The value holds a NUL character or a time outside the years 1 to 9999. Mend it in the source."
+
+
+def compile_terms(mapping: Mapping) -> list[TermColumn]:
+    return [
+        TermColumn(Sql(f"t{index}"), column, spec, _objects(mapping, column, spec))
+        for index, (column, spec) in enumerate(mapping.properties)
+    ]
+
+
+def term_columns(terms: list[TermColumn]) -> Sql:
+    return joined(f"{term.expression} AS {term.name}" for term in terms)
+
+
+def _objects(mapping: Mapping, column: str, spec: Property) -> Sql:
+    value = Value(cell_column(column), mapping.timezone, mapping.decimal_mark, spec.format)
+    null_values = (*mapping.null_values, *spec.null_values)
+    members = value.sql("CAST(CAST($text AS JSON) AS $cell[])", cell=CELL)
+    if spec.split:
+        members = value.sql(
+            "CASE WHEN $is_list THEN $members WHEN $is_text"
+            " THEN list_transform(string_split($text, $split), lambda part: $part) ELSE [$cell] END",
+            is_list=value.is_kind(Kind.LIST),
+            members=members,
+            is_text=value.is_kind(Kind.TEXT),
+            split=spec.split,
+            part=cell(Sql("nullif(strip(part), '')"), Kind.TEXT),
+            cell=value.cell,
+        )
+    each = _object(replace(value, cell=Sql("member")), spec, null_values)
+    as_set = sql("set_text(list_transform($members, lambda member: $each))", members=members, each=each)
+    if spec.split:
+        return sql(
+            "CASE WHEN $missing THEN '' ELSE $set END", missing=_missing(value, spec, null_values), set=as_set
+        )
+    return value.sql(
+        "CASE WHEN $is_list AND $text IS NOT NULL THEN $set ELSE $one END",
+        is_list=value.is_kind(Kind.LIST),
+        set=as_set,
+        one=_object(value, spec, null_values),
+    )
+
+
+def _missing(value: Value, spec: Property, null_values: tuple[str, ...]) -> Sql:
+    conditions = [value.sql("$text IS NULL")]
+    if null_values:
+        conditions.append(value.sql("$stripped IN $nulls", nulls=null_values))
+    if spec.references or spec.obj_datatype not in (None, XSD + "string"):
+        conditions.append(value.sql("$is_text AND is_blank($text)", is_text=value.is_kind(Kind.TEXT)))
+    return any_of(conditions)
+
+
+def _object(value: Value, spec: Property, null_values: tuple[str, ...]) -> Sql:
+    return sql(
+        "CASE WHEN $missing THEN '' ELSE $term END",
+        missing=_missing(value, spec, null_values),
+        term=_term(value, spec),
+    )
+
+
+def _term(value: Value, spec: Property) -> Sql:
+    if spec.references:
+        return lexical.iri_safe(value)
+    if spec.obj_datatype == "uri":
+        return _between("<", lexical.iri(value), ">")
+    if spec.language:
+        return _between('"', lexical.string(value), f'"@{spec.language}')
+    if spec.obj_datatype is None:
+        cases = joined(
+            (f"WHEN {int(kind)} THEN '\"^^<{XSD}{name}>'" for kind, name in _NATURAL_TYPES.items()), " "
+        )
+        return _between('"', lexical.natural(value), Sql(f"CASE {value.cell}.kind {cases} ELSE '\"' END"))
+    read, _ = _DATATYPES.get(spec.obj_datatype.removeprefix(XSD), (lexical.string, ""))
+    return _between(
+        '"', read(value), '"' if spec.obj_datatype == XSD + "string" else f'"^^<{spec.obj_datatype}>'
+    )
+
+
+def _between(opening: str, text: Sql, closing: str) -> Sql:
+    return Sql(f"({literal(opening)} || {text} || {literal(closing)})")

@@ -1,0 +1,67 @@
+"""Rows that carry their own versions. A key that a batch does not mention is left as it is."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+from freshgraph.engine.sql import Sql, sql, steps_beside
+from freshgraph.extract.cells import cell_columns
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import statements
+from freshgraph.quadify.intake import Intake, cells_differ, era_offset, in_era
+from freshgraph.quadify.keys import VERSION_LIMIT
+from freshgraph.quadify.rendering import Rendering
+
+STEPS = steps_beside(__file__)
+
+
+def take_versions(
+    draft: Draft,
+    rendering: Rendering,
+    read_at: datetime,
+    *,
+    keep_rereads: bool = False,
+    end_others: bool = False,
+) -> Intake:
+    """Takes in `good`.
+
+    A re-read is no news, but with `keep_rereads` it is stored so that it outranks an earlier read still to come.
+    `end_others` withdraws every key that the batch lacks.
+    """
+    engine, columns = draft.engine, rendering.mapping.columns
+    state = draft.state(rendering.mapping.source_name)
+
+    def offer(*, deep: bool) -> tuple[int, int, int]:
+        engine.table(
+            "known",
+            "SELECT * FROM $stored $only",
+            stored=statements(draft, rendering, deep=deep),
+            only=Sql("" if end_others else "SEMI JOIN good USING (_key)"),
+        )
+        engine.table(
+            "offered",
+            STEPS["offered"],
+            offset=era_offset(state.era),
+            era_began=state.era_began,
+            read_at=read_at,
+            generation=draft.generation,
+            horizon=state.horizon or date.min,
+            cells=cell_columns(columns, "g"),
+            cells_differ=cells_differ(columns, "g", "r"),
+        )
+        return engine.rows(
+            "SELECT count(*) FILTER (_reread), count(*) FILTER (_stale AND NOT _reread),"
+            " count(*) FILTER (_reaches_back AND NOT _reread) FROM offered"
+        )[0]
+
+    reread, stale, reaching_back = offer(deep=end_others)
+    if reaching_back and not end_others and state.tables.get("archive"):
+        reread, stale, _ = offer(deep=True)
+
+    news = "SELECT * EXCLUDE (_reread, _stale, _reaches_back) FROM offered WHERE NOT _reread"
+    fresh = news + (" OR true" if keep_rereads else "")
+    if end_others:
+        foot = in_era(Decimal(-VERSION_LIMIT), state.era)
+        ends = sql(STEPS["tombstones"], version=foot, read_at=read_at, generation=draft.generation)
+        news, fresh = (f"{query} UNION ALL BY NAME {ends}" for query in (news, fresh))
+    engine.table("fresh", fresh)
+    return Intake(engine.table("affected", f"SELECT DISTINCT _key FROM ({news})"), stale, reread)

@@ -1,0 +1,1 @@
+"""Decisions about records: which entity each is, and what waits for a person."""

@@ -1,0 +1,100 @@
+"""Keeps the reviews of bad rows and cells in step with the data: opens the new, resolves the mended."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
+from freshgraph.extract.cells import cell_column
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.intake import Intake, era_offset
+from freshgraph.quadify.publish import Published
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.screen import content_of
+from freshgraph.resolve.reviews import latest_reviews, record_reviews
+from freshgraph.results import describe_fault
+
+STEPS = steps_beside(__file__)
+SAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Faults:
+    rejected: int = 0
+    new_bad_rows: int = 0
+    samples: list[str] = field(default_factory=list)
+
+
+def review_faults(
+    draft: Draft,
+    rendering: Rendering,
+    intake: Intake,
+    published: Published,
+    *,
+    read_at: datetime,
+    set_aside: int,
+    whole: bool,
+) -> Faults:
+    """`whole` says that the batch is all of the source as it now is, so that a bad row not in it has gone."""
+    engine, mapping = draft.engine, rendering.mapping
+    source = mapping.source_name
+    any_unfit = any_of(f"{term.name} IS NULL" for term in rendering.terms)
+    misfits = published.rendered and engine.value("SELECT count(*) FROM terms WHERE $unfit", unfit=any_unfit)
+    if not (misfits or set_aside or draft.segments(source, "reviews")):
+        return Faults()
+
+    stamps = (mapping.extract.modified_at, mapping.extract.version)
+    others = content_of([c for c in mapping.columns if c not in (*mapping.key_columns, *stamps)])
+    shared = {
+        "offset": era_offset(draft.state(source).era),
+        "read_at": read_at,
+        "others": Sql(f"md5({others})"),
+    }
+    by_version = mapping.extract.mode == "watermark"
+    seen = [f"SELECT *, false AS _standing FROM ({no_rows('reviews')})"]
+    if misfits:
+        cells = joined(
+            sql(
+                "struct_pack(col := $column, value := $cell.text, misfit := $misfit, unfit := $term IS NULL)",
+                column=term.column,
+                cell=cell_column(term.column),
+                misfit=term.misfit,
+                term=term.name,
+            )
+            for term in rendering.terms
+        )
+        seen.append(
+            sql(
+                STEPS["misfits"], any_unfit=any_unfit, cells=cells, generation=draft.generation, source=source
+            )
+        )
+    if set_aside:
+        cells = joined(f"{literal(column)}, {cell_column(column)}" for column in mapping.columns)
+        seen.append(sql(STEPS["unreadable"], cells=cells, late=intake.late, by_version=by_version, **shared))
+    engine.table("seen", Sql(f"SELECT * EXCLUDE (status) FROM (({joined(seen, ') UNION ALL BY NAME (')}))"))
+    engine.table("reviewed", Sql(f"FROM {latest_reviews(draft, source)} WHERE kind <> 'batch'"))
+
+    gone = []
+    if published.rendered:
+        gone.append("kind = 'cell' AND _key IN (SELECT _key FROM terms)")
+    if whole and not intake.late:
+        gone.append(
+            sql("kind = 'row' AND (_read_at < $read_at OR NOT $by_version)", by_version=by_version, **shared)
+        )
+    if by_version:
+        gone.append(f"kind = 'row' AND id IN ({sql(STEPS['overtaken'], **shared)})")
+    mended = engine.table(
+        "mended",
+        "SELECT * REPLACE ('resolved' AS status) FROM reviewed ANTI JOIN (FROM seen WHERE _standing) USING (id)"
+        " WHERE status = 'open' AND $gone",
+        gone=any_of(gone),
+    )
+    opened = engine.table("opened", STEPS["opened"])
+    if mended or opened:
+        record_reviews(draft, source, Sql("FROM opened UNION ALL BY NAME FROM mended"))
+    samples = engine.rows(f"SELECT place, row, col, value, cause FROM opened ORDER BY ALL LIMIT {SAMPLES}")
+    return Faults(
+        rejected=engine.value(STEPS["rejected"]),
+        new_bad_rows=engine.value("SELECT count(DISTINCT (place, row)) FROM opened"),
+        samples=[describe_fault(*sample) for sample in samples],
+    )

@@ -1,0 +1,130 @@
+"""Extract, quadify and load in one process, going on past a source or target that fails."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from datetime import date, timedelta
+
+from freshgraph import progress
+from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.duck import Engine
+from freshgraph.errors import BatchHeld, FreshgraphError, MissingFile, UsageError
+from freshgraph.extract.batch import extract_batch, whole_day
+from freshgraph.extract.request import Window
+from freshgraph.ledger.batches import Batch, Batches
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.log import Ledger
+from freshgraph.ledger.storage import Storage
+from freshgraph.quadify.apply import apply_batch
+from freshgraph.resolve.holds import commit_batch, held_message
+from freshgraph.results import LoadResult, RunResult
+from freshgraph.targets.loader import Loader
+from freshgraph.targets.oxigraph import OxigraphTarget, open_oxigraph
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(self, config: ProjectConfig, ledger: Ledger, engine: Engine) -> None:
+        self.config, self.ledger, self.engine = config, ledger, engine
+        self.result = RunResult()
+        self.errors: list[FreshgraphError] = []
+
+    def extract(
+        self, source: str, day: date | None, window: Window | None, into: Batches | None = None
+    ) -> Batch:
+        mapping = self.config.mapping(source)
+        watermark = self.ledger.state(self.ledger.head(), source).watermark
+        batches = into or Batches(self.ledger.storage, source)
+        return extract_batch(self.engine, self.config, mapping, batches, watermark, day, window)
+
+    def commit(self, source: str, batch_id: str | None, *, approve: bool = False) -> RunResult:
+        return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approve=approve)
+
+    def load(self, name: str, *, rebuild: bool = False) -> LoadResult:
+        with self.open_target(name) as target:
+            loader = self.loader(name, target)
+            return loader.rebuild() if rebuild else loader.catch_up()
+
+    def open_target(self, name: str) -> AbstractContextManager[OxigraphTarget]:
+        return open_oxigraph(self.config.root / self.config.target(name)[1].path)
+
+    def loader(self, name: str, target: OxigraphTarget) -> Loader:
+        settings = self.config.target(name)[1]
+        return Loader(self.ledger, self.engine, name, settings, target, self.config.settings.base)
+
+    def refresh(self, source: str, day: date | None, *, dry_run: bool) -> None:
+        extract = self.config.mapping(source).extract
+        if day and extract.mode == "snapshot" and not extract.dated:
+            log.warning("%s has no {ds}, so it is dated now, when it is read, and not %s.", source, day)
+            day = None
+        window = whole_day(day) if day else None
+        with self.going_on():
+            if dry_run:
+                self._rehearse(source, day, window)
+                return
+            try:
+                batch = self.extract(source, day, window)
+            except MissingFile:
+                self._apply_mapping_alone(source)
+                raise
+            self.result.include(self.commit(source, batch.id))
+
+    def backfill(self, source: str, first: date, last: date) -> None:
+        if last < first:
+            raise UsageError(f"The range ends on {last}, before it begins on {first}. Swap them.")
+        days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
+        with progress.step(f"{source}: dates", len(days)) as advance:
+            for day in days:
+                with self.going_on():
+                    try:
+                        self.result.include(self.commit(source, self.extract(source, day, whole_day(day)).id))
+                    except MissingFile:
+                        self.result.skipped.append(day.isoformat())
+                advance(1)
+                if self.errors and isinstance(self.errors[-1], UsageError):
+                    break
+
+    def finish(self, *, load: bool = True) -> RunResult:
+        """Load every target, then raise whatever went wrong on the way."""
+        for name in self.config.settings.targets if load else ():
+            with self.going_on():
+                self.load(name)
+        self.result.generation = max(self.result.generation, self.ledger.head().published)
+        if not self.errors:
+            return self.result
+        worst = min(self.errors, key=lambda error: error.exit_code)
+        worst.args = ("\n".join(map(str, self.errors)),)
+        worst.result = self.result
+        raise worst
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except FreshgraphError as error:
+            self.errors.append(error)
+            (self.result.held if isinstance(error, BatchHeld) else self.result.failed).append(str(error))
+
+    def _rehearse(self, source: str, day: date | None, window: Window | None) -> None:
+        batches = Batches(Storage(self.engine.scratch), source)
+        batch = self.extract(source, day, window, into=batches)
+        applied = apply_batch(Draft(self.ledger, self.engine), self.config, source, batch, batches)
+        applied.result.generation = 0
+        self.result.include(applied.result)
+        if applied.objections:
+            raise BatchHeld(held_message(source, applied, None))
+        for bad_row in applied.bad_rows:
+            log.warning("%s", bad_row)
+
+    def _apply_mapping_alone(self, source: str) -> None:
+        """An edit that needs no new column need not wait for the next file."""
+        stored, mapping = self.ledger.state(self.ledger.head(), source).rendering, self.config.mapping(source)
+        if (
+            stored
+            and stored.mapping != mapping
+            and (stored.mapping.primary_key, stored.mapping.extract) == (mapping.primary_key, mapping.extract)
+            and set(mapping.columns) <= set(stored.mapping.columns)
+        ):
+            with self.going_on():
+                self.result.include(self.commit(source, None))

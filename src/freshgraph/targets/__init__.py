@@ -1,0 +1,1 @@
+"""Graph stores, each a projection of the ledger."""

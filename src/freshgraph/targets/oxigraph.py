@@ -1,0 +1,130 @@
+"""The embedded store. Only one process can have it open, so everyone takes turns on a lock beside it."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyoxigraph as ox
+from filelock import FileLock
+
+from freshgraph import progress
+from freshgraph.config.vocabulary import PREFIXES
+from freshgraph.errors import TransientError, UsageError
+from freshgraph.quadify.names import Names, term
+from freshgraph.targets.protocol import Marker
+
+_STORE_FILE = re.compile(
+    r"CURRENT|IDENTITY|LOCK|LOG(\.old\.\d+)?|(MANIFEST|OPTIONS)-\d+.*|.*\.(sst|log|dbtmp)"
+)
+_WIPING = "wiping"
+
+
+class OxigraphTarget:
+    max_update_quads = 100_000
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._open()
+
+    def marker(self, names: Names) -> Marker | None:
+        meta = ox.NamedNode(names.meta)
+        said = {
+            str(quad.predicate): quad.object for quad in self.store.quads_for_pattern(meta, None, None, meta)
+        }
+        values: list[Any] = [said.get(term(f"fg:{name}")) for name in ("generation", "hash", "graphs")]
+        return None if None in values else Marker(int(values[0].value), values[1].value, values[2].value)
+
+    def mark(self, names: Names, marker: Marker) -> None:
+        meta = f"<{names.meta}>"
+        self.store.update(
+            f"DELETE WHERE {{ GRAPH {meta} {{ {meta} ?p ?o }} }}; INSERT DATA {{ GRAPH {meta} {{ {meta}"
+            f' fg:generation {marker.generation}; fg:hash "{marker.hash}"; fg:graphs "{marker.graphs}" }} }}',
+            prefixes=PREFIXES,
+        )
+
+    def holds_any(self, owned: Callable[[str], bool]) -> bool:
+        return any(self._has_quads(graph) for graph in self.store.named_graphs() if owned(graph.value))
+
+    def clear(self, owned: Callable[[str], bool], names: Names, marker: Marker) -> None:
+        if not self.holds_any(lambda graph: not owned(graph)) and not self._has_quads(ox.DefaultGraph()):
+            # Nothing of anyone else's is here, and deleting files is far quicker than deleting quads.
+            del self.store
+            (self.path / _WIPING).touch()
+            self._open()
+        self.mark(names, marker)
+        meta = ox.NamedNode(names.meta)
+        for graph in [graph for graph in self.store.named_graphs() if owned(graph.value)]:
+            quads = (
+                quad for quad in self.store.quads_for_pattern(None, None, None, graph) if quad.subject != meta
+            )
+            while triples := [f"{quad.triple} ." for quad in islice(quads, self.max_update_quads)]:
+                self.update(f"GRAPH {graph} {{ {' '.join(triples)} }}", "")
+            if graph != meta:
+                self.store.remove_graph(graph)
+
+    def add(self, nquads: Iterable[memoryview]) -> None:
+        self.store.bulk_load(io.BufferedReader(_Stream(nquads), 1 << 20), ox.RdfFormat.N_QUADS)
+
+    def update(self, removed: str, added: str) -> None:
+        self.store.update(f"DELETE DATA {{ {removed} }}; INSERT DATA {{ {added} }}")
+
+    def _has_quads(self, graph: Any) -> bool:
+        return next(self.store.quads_for_pattern(None, None, None, graph), None) is not None
+
+    def _open(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        files = list(self.path.iterdir())
+        own = [file for file in files if _STORE_FILE.fullmatch(file.name)]
+        if (self.path / _WIPING).exists():
+            for file in own:
+                file.unlink()
+            (self.path / _WIPING).unlink()
+        elif any(file.name not in ("lost+found", ".gitkeep") for file in files) and not any(
+            file.name in ("CURRENT", "LOCK", "LOG") for file in own
+        ):
+            raise UsageError(
+                f'{self.path} holds other files. Give the target a folder of its own in "path:".'
+            )
+        try:
+            self.store = ox.Store(self.path)
+        except OSError as error:
+            raise TransientError(
+                f"The store {self.path} cannot be opened: {error}. If another program has it open, close that."
+            ) from error
+
+
+@contextmanager
+def open_oxigraph(path: Path) -> Iterator[OxigraphTarget]:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f"{path.name}.lock"))
+    with progress.step("Waiting for the store"):
+        lock.acquire()
+    try:
+        target = OxigraphTarget(path)
+        try:
+            yield target
+        finally:
+            # pyoxigraph closes a store only when the last reference to it goes.
+            vars(target).pop("store", None)
+    finally:
+        lock.release()
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, buffers: Iterable[memoryview]) -> None:
+        self.buffers = (buffer for buffer in buffers if buffer)
+        self.rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, into: Any) -> int:
+        self.rest = self.rest or next(self.buffers, self.rest)
+        size = min(len(into), len(self.rest))
+        into[:size], self.rest = self.rest[:size], self.rest[size:]
+        return size
