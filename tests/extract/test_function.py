@@ -2,6 +2,7 @@ import sys
 import types
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import pytest
 from freshgraph.errors import SourceError, TransientError
 from freshgraph.extract.cells import Kind
 from freshgraph.extract.request import Window
+
+SECOND_0230 = datetime(2024, 10, 27, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin"))
 
 
 @pytest.fixture
@@ -89,6 +92,7 @@ def test_a_value_has_one_cell_whether_python_or_arrow_holds_it(call):
         (pd.Series([2**70, pd.NA], dtype=object), str(2**70)),
         (pd.Series([pd.Timestamp("2024-03-05 09:30"), pd.NaT], dtype=object), "2024-03-05T09:30:00"),
         (pd.Series([pd.Timestamp("2024-03-05 09:30", tz="Europe/Berlin"), pd.NaT]), "2024-03-05T08:30:00Z"),
+        (pd.Series([SECOND_0230, None], dtype=object), "2024-10-27T01:30:00Z"),
         (pd.Series([np.array([1]), None]), '[{"text":"1","kind":1}]'),
     ],
 )

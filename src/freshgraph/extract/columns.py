@@ -65,7 +65,7 @@ class Columns:
         found = self._winners(header)
         missing = [column for column in self._required if column not in found]
         if missing:
-            names = [name.strip()[:80] for name in header if name.strip()]
+            names = [" ".join(name.split())[:80] for name in header if name.strip()]
             listed = names[:_MAX_LISTED] + ["..."] * (len(names) > _MAX_LISTED)
             quoted = ", ".join(f'"{column}"' for column in missing)
             remedy = "Correct the name in the mapping"

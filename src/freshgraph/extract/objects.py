@@ -47,9 +47,8 @@ def add_objects(
 
 
 def column_of(values: Sequence[Any], place: str, name: str) -> Any:
-    types = set(map(type, values)) - {type(None)}
     try:
-        if len(types) == 1 and (plain := _PLAIN_TYPES.get(types.pop())):
+        if plain := _shared_type(values):
             with suppress(OverflowError):  # An integer of over 64 bits.
                 return pa.array(values, plain)
         return Ready(pa.array([cell_of_object(value) for value in values], _CELL_TYPE))
@@ -57,6 +56,15 @@ def column_of(values: Sequence[Any], place: str, name: str) -> Any:
         raise SourceError(
             f'{place}: column "{name}" cannot be read: {error}. Mend it at the source.'
         ) from error
+
+
+def _shared_type(values: Sequence[Any]) -> Any:
+    """The Arrow type that holds all the values exactly, if there is one. Arrow converts far faster."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {datetime}:
+        naive = {value.tzinfo is None for value in values if value}
+        return pa.timestamp("us", None if naive.pop() else "UTC") if len(naive) == 1 else None
+    return _PLAIN_TYPES.get(types.pop()) if len(types) == 1 else None
 
 
 def cell_of_object(value: Any, depth: int = 0) -> Cell:
