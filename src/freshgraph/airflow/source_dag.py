@@ -49,10 +49,10 @@ def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, 
     )
     cron = getattr(dag.timetable, "expression", None)
     shared: dict[str, Any] = {"dag": dag, "root": config.root, "source": source}
+    extract = ExtractOperator(task_id=EXTRACT, cron=cron, **shared)
     quadify = QuadifyOperator(task_id=QUADIFY, **shared)
-    ExtractOperator(task_id=EXTRACT, cron=cron, **shared) >> quadify
     loads = [LoadOperator(task_id=f"load_{target}", target=target, **shared) for target in targets]
-    quadify >> loads
+    extract >> quadify >> loads
 
     last: BaseOperator
     if len(loads) == 1:
