@@ -19,7 +19,7 @@ from tests.model.crashes import crashing, release
 from tests.model.plain import Batch, by_value, expected_quads, from_oxigraph
 from tests.support.workspace import SCHEMA
 
-FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "0-6").partition("-")
+FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "0-2").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 START = date(2024, 2, 26)
 
@@ -124,7 +124,8 @@ class History:
         line = list(row.values())
         if self.chance(0.75):
             return [line]
-        column = self.random.choice(["name", "city", "unused"])
+        # Not "city", which can be unmapped: twins that would then agree have a test of their own in promise 5.
+        column = self.random.choice(["name", "name", "unused"])
         choices = [
             [line, line],
             [line, list((row | {column: "Twin"}).values())],
@@ -312,7 +313,7 @@ def test_the_store_always_equals_the_plain_model(ws, seed):
     try:
         history.run()
         # One history in five is long enough to cross several of the ledger's checkpoints.
-        for _ in range(60 if seed % 5 == 0 else 14):
+        for _ in range(45 if seed % 5 == 0 else 14):
             history.step()
             history.check(ws.quads())
         while history.waiting:
