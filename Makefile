@@ -9,7 +9,7 @@ setup: .venv/.installed
 .venv/.installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.txt --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.txt --editable .
 	touch $@
 
 test: setup
@@ -25,6 +25,7 @@ up: setup
 	$(BIN)/python -m demo up
 
 bench: setup
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks
 
 requirements: setup

@@ -42,9 +42,7 @@ class Project:
         with self._run() as run:
             return list(check_project(run))
 
-    def refresh(
-        self, sources: Iterable[str] | str = (), date: Day | None = None, dry_run: bool = False
-    ) -> RunResult:
+    def refresh(self, sources: Iterable[str] | str = (), date: Day | None = None, dry_run: bool = False) -> RunResult:
         """Extract, quadify and load these sources, or all of them."""
         names = [sources] if isinstance(sources, str) else list(dict.fromkeys(sources))
         if not names and self.config.broken:
@@ -87,9 +85,7 @@ class Project:
     def retire(self, source: str) -> RunResult:
         """Withdraw all of a source's records. Its history stays."""
         with self._run() as run:
-            run.result.include(
-                transact(self.ledger, run.engine, lambda draft: decisions.retire(draft, source))
-            )
+            run.result.include(transact(self.ledger, run.engine, lambda draft: decisions.retire(draft, source)))
             if source in self.config.mappings:
                 log.warning("%s still has a mapping, so its next run will bring its records back.", source)
             return run.finish()
@@ -101,9 +97,7 @@ class Project:
             loader = run.loader(name, store)
             marker = loader.checked_marker()
             if marker and not marker.complete:
-                raise TransientError(
-                    f"The load of {name} was interrupted. Finish it with `freshgraph rebuild {name}`."
-                )
+                raise TransientError(f"The load of {name} was interrupted. Finish it with `freshgraph rebuild {name}`.")
             if (held := marker.generation if marker else 0) != loader.goal.generation:
                 log.warning(
                     "%s is at generation %d of %d; a refresh will catch it up.",

@@ -10,7 +10,7 @@ from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, MissingFile, TransientError
 from freshgraph.extract.files import dates_with_files
 from freshgraph.extract.request import Request
-from freshgraph.extract.source import read_source
+from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.keys import keyed_rows
 from freshgraph.quadify.renderings import unknown_references
 from freshgraph.quadify.screen import screen
@@ -42,9 +42,7 @@ def check_project(run: Run) -> Iterator[Finding]:
     for name in head.sources:
         state = run.ledger.state(head, name)
         if name not in config.mappings and name not in config.broken and state.records:
-            message = (
-                f"It has no mapping, but its records stay in the graph until `freshgraph retire {name}`."
-            )
+            message = f"It has no mapping, but its records stay in the graph until `freshgraph retire {name}`."
             yield Finding(name, "warning", message)
     for name, settings in config.settings.targets.items():
         marker = None
@@ -67,7 +65,8 @@ def _check_source(run: Run, mapping: Mapping) -> Iterator[Finding]:
     days = dates_with_files(run.config.root, extract.path) if extract.path and extract.dated else []
     day = days[-1] if days else datetime.now(UTC).date()
     try:
-        reading = read_source(engine, Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS))
+        with scanning(request := Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS)):
+            reading = read_source(engine, request)
         rows = engine.table("batch", Sql(f"{keyed_rows(mapping)} LIMIT {SAMPLE_ROWS}"))
     except FreshgraphError as error:
         passing = isinstance(error, TransientError) and not isinstance(error, MissingFile)

@@ -30,9 +30,7 @@ class Run:
         self.result = RunResult()
         self.errors: list[FreshgraphError] = []
 
-    def extract(
-        self, source: str, day: date | None, window: Window | None, into: Batches | None = None
-    ) -> Batch:
+    def extract(self, source: str, day: date | None, window: Window | None, into: Batches | None = None) -> Batch:
         mapping = self.config.mapping(source)
         watermark = self.ledger.state(self.ledger.head(), source).watermark
         batches = into or Batches(self.ledger.storage, source)

@@ -11,6 +11,4 @@ _FORMULA = re.compile(r"(?![+-]?(\d+\.?\d*([eE][+-]?\d+)?|INF)\Z)[=+@\t\r-]")
 def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     writer = csv.writer(out)
     writer.writerow(columns)
-    writer.writerows(
-        [f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v for v in row] for row in rows
-    )
+    writer.writerows([f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v for v in row] for row in rows)

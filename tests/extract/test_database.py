@@ -162,9 +162,7 @@ def test_postgres_is_read_through_a_server_side_cursor(read, on_postgres):
 
 def test_a_connection_lost_midway_can_pass(read, on_postgres, monkeypatch):
     monkeypatch.setattr(collector, "BATCH_CELLS", 2)
-    query = (
-        "SELECT id, id = 3 AND pg_terminate_backend(pg_backend_pid()) AS name FROM generate_series(1, 9) id"
-    )
+    query = "SELECT id, id = 3 AND pg_terminate_backend(pg_backend_pid()) AS name FROM generate_series(1, 9) id"
     with pytest.raises(TransientError, match="db:query"):
         read(conn_id="db", query=query)
 

@@ -52,9 +52,7 @@ def test_an_unknown_extension_needs_a_format(read, write):
 
 def test_a_missing_column_is_named_with_those_found(read, write):
     write("a.csv", "Customer list\nid;nmae;city\n1;a;b\n")
-    message = (
-        r'a\.csv: the source has no column "name"\. Did you mean "nmae"\? Columns found: id, nmae, city\.'
-    )
+    message = r'a\.csv: the source has no column "name"\. Did you mean "nmae"\? Columns found: id, nmae, city\.'
     with pytest.raises(SourceError, match=message):
         read("a.csv")
     assert read("a.csv", columns={"name": {"optional": True}}).texts == [("1", None)]
@@ -69,9 +67,7 @@ def test_a_used_name_may_not_repeat(read, write):
 def test_a_row_with_only_unused_values_is_not_blank(read, write, tmp_path):
     write("a.csv", "id,name,note\n,,x\n,, \n")
     write("b.jsonl", '{"id": null, "name": "", "note": "x"}\n{"note": " "}\n{}\n')
-    pq.write_table(
-        pa.table({"id": [None, None], "name": ["", ""], "note": ["x", " "]}), tmp_path / "c.parquet"
-    )
+    pq.write_table(pa.table({"id": [None, None], "name": ["", ""], "note": ["x", " "]}), tmp_path / "c.parquet")
     assert read("*")["_place"] == ["a.csv", "b.jsonl", "c.parquet"]
 
 

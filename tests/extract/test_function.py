@@ -115,9 +115,7 @@ def test_the_date_and_the_window_are_passed_when_asked_for(call):
 
     days, window = (date(2024, 3, 5),), Window(datetime(2024, 3, 1, tzinfo=UTC))
     assert call(rows, "({ds})", days=days).texts[0][1] == "datetime.date(2024, 3, 5) None None"
-    assert (
-        call(rows, "({ds})", days=days, window=window).texts[0][1].endswith("2024-03-01 00:00:00+00:00 None")
-    )
+    assert call(rows, "({ds})", days=days, window=window).texts[0][1].endswith("2024-03-01 00:00:00+00:00 None")
 
 
 @pytest.mark.parametrize(

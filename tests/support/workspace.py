@@ -67,9 +67,7 @@ class Workspace:
     def values(self, predicate="name", graph=CURRENT):
         """The sorted values of one schema.org predicate in one graph."""
         wanted = (SCHEMA + predicate, graph)
-        return sorted(
-            q.object.value for q in self.quads() if (q.predicate.value, q.graph_name.value) == wanted
-        )
+        return sorted(q.object.value for q in self.quads() if (q.predicate.value, q.graph_name.value) == wanted)
 
 
 def dated(day, source="crm"):

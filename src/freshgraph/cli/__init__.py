@@ -11,9 +11,7 @@ from freshgraph import progress
 from freshgraph.cli import inspect, review, run, setup, terminal
 from freshgraph.errors import FreshgraphError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for commands in (setup.app, run.app, inspect.app):
     app.add_typer(commands)
 app.add_typer(review.app, name="review")

@@ -51,9 +51,7 @@ def show(
         return
     print(entity.entity + (" (withdrawn)" if entity.withdrawn else ""), *entity.records, "", sep="\n")
     if entity.facts:
-        print_table(
-            ["predicate", "value"], ((p, value) for p, values in entity.facts.items() for value in values)
-        )
+        print_table(["predicate", "value"], ((p, value) for p, values in entity.facts.items() for value in values))
         print()
     changes: list[tuple[str, str, str, str]] = []
     before: set[tuple[str, str]] = set()

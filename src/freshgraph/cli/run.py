@@ -16,18 +16,14 @@ app = typer.Typer()
 Date = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: today, in UTC.")]
 
 
-def report(
-    context: typer.Context, as_json: bool, run: Callable[[], RunResult], *, dry_run: bool = False
-) -> None:
+def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], *, dry_run: bool = False) -> None:
     """Print what a run did, also when part of it failed."""
 
     def show(result: RunResult) -> None:
         if printed_json(context, as_json, result):
             return
         if result.sources:
-            counts = (
-                [name, *(f"{n:,}" for n in vars(each).values())] for name, each in result.sources.items()
-            )
+            counts = ([name, *(f"{n:,}" for n in vars(each).values())] for name, each in result.sources.items())
             print_table(["source", *vars(SourceCounts())], counts)
         lead = "Dry run, nothing stored" if dry_run else f"Generation {result.generation}"
         print(f"{lead}: {result.added:,} quads added, {result.removed:,} removed.")
@@ -48,9 +44,7 @@ def quadify(
     mapping: Path,
     file: Path,
     date: Date = None,
-    base: Annotated[
-        str, typer.Option(metavar="IRI", help="What every IRI starts with.")
-    ] = "https://kg.example.com/",
+    base: Annotated[str, typer.Option(metavar="IRI", help="What every IRI starts with.")] = "https://kg.example.com/",
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -64,18 +58,12 @@ def quadify(
 def refresh(
     context: typer.Context,
     sources: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
-    date: Annotated[
-        str | None, typer.Option(metavar="YYYY-MM-DD", help="Read this day, not what is new.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")
-    ] = False,
+    date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Read this day, not what is new.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")] = False,
     as_json: Json = False,
 ) -> None:
     """Extract, quadify and load what changed."""
-    report(
-        context, as_json, lambda: open_project(context).refresh(sources or (), date, dry_run), dry_run=dry_run
-    )
+    report(context, as_json, lambda: open_project(context).refresh(sources or (), date, dry_run), dry_run=dry_run)
 
 
 @app.command()

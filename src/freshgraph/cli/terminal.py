@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Out = Annotated[
-    Path | None, typer.Option("--out", "-o", help="Write here instead of stdout; .gz compresses.")
-]
+Out = Annotated[Path | None, typer.Option("--out", "-o", help="Write here instead of stdout; .gz compresses.")]
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,7 @@ def printable(text: str) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [
-        ["" if value is None else printable(str(value)).replace("\n", "\\n") for value in row] for row in rows
-    ]
+    cells = [["" if value is None else printable(str(value)).replace("\n", "\\n") for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(columns, *cells, strict=True)]
     for row in [columns, ["-" * min(width, 80) for width in widths], *cells]:
         print("  ".join(text.ljust(min(width, 80)) for text, width in zip(row, widths, strict=True)).rstrip())
@@ -82,9 +78,7 @@ def _bars() -> "Progress":
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[done]}")
-    return Progress(
-        *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
-    )
+    return Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False)
 
 
 @contextmanager

@@ -69,9 +69,9 @@ def _json_as_yaml(content: bytes) -> bytes:
     """JSON is YAML, but for tabs and escaped surrogate pairs; only the YAML parser reports lines."""
     json.loads(content)
     text = content.decode(json.detect_encoding(content)).replace("\t", " ")
-    return re.sub(
-        r'"(?:[^"\\]|\\.)*"', lambda s: json.dumps(json.loads(s[0]), ensure_ascii=False), text
-    ).encode(errors="replace")
+    return re.sub(r'"(?:[^"\\]|\\.)*"', lambda s: json.dumps(json.loads(s[0]), ensure_ascii=False), text).encode(
+        errors="replace"
+    )
 
 
 class _Builder:
@@ -117,9 +117,7 @@ class _Builder:
         entries: dict[str, Any] = {}
         for event in self._children():
             if not isinstance(event, yaml.ScalarEvent):
-                raise self._refuse(
-                    event, "a key must be plain text.", "Put quotes round a value with { or [."
-                )
+                raise self._refuse(event, "a key must be plain text.", "Put quotes round a value with { or [.")
             key, line = event.value, event.start_mark.line + 1  # type: ignore[union-attr]
             if key in entries:
                 self.document.problems.append(

@@ -153,9 +153,7 @@ class Guards(Model):
 class Mapping(Model):
     source_name: Name
     primary_key: Annotated[OneOrMany[Column], Field(min_length=1)]
-    predicate_mapping: Annotated[
-        dict[Column, OneOrMany[Property]], Field(min_length=1, max_length=MAX_COLUMNS)
-    ]
+    predicate_mapping: Annotated[dict[Column, OneOrMany[Property]], Field(min_length=1, max_length=MAX_COLUMNS)]
     entity: Name | None = None
     type: OneOrMany[Iri] = ()
     prefixes: dict[str, str] = {}

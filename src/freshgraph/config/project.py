@@ -91,9 +91,7 @@ def load_project(directory: str | os.PathLike[str] | None = None) -> ProjectConf
         settings, problems = Settings(base="urn:unusable:"), error.problems
     config = ProjectConfig(root.resolve(), settings)
     for path in sorted((root / "mappings").rglob("*")):
-        if path.suffix.lower() in SUFFIXES and not any(
-            part[0] == "." for part in path.relative_to(root).parts
-        ):
+        if path.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in path.relative_to(root).parts):
             _add_mapping(config, path)
     for name, mapping in list(config.mappings.items()):
         if unusable := list(_whole_project_problems(config, mapping)):
@@ -137,9 +135,7 @@ def _whole_project_problems(config: ProjectConfig, mapping: Mapping) -> Iterator
             yield reference_problem(config, mapping, column, cause, remedy)
 
 
-def reference_problem(
-    config: ProjectConfig, mapping: Mapping, column: str, cause: str, remedy: str
-) -> Problem:
+def reference_problem(config: ProjectConfig, mapping: Mapping, column: str, cause: str, remedy: str) -> Problem:
     document = config.documents[mapping.source_name]
     written = next(name for name in document.value["predicate_mapping"] if name.strip().lower() == column)
     return document.problem(("predicate_mapping", written, "references"), cause, remedy)

@@ -36,9 +36,7 @@ def init(directory: str | os.PathLike[str]) -> list[Path]:
     """Start a project and return the files written. No existing file is touched."""
     root = Path(directory)
     if existing := next(root.glob("freshgraph.*"), None):
-        raise UsageError(
-            f"{existing} already exists. Choose another folder, or add a mapping to this project."
-        )
+        raise UsageError(f"{existing} already exists. Choose another folder, or add a mapping to this project.")
     new = {root / name: text for name, text in _FILES.items() if not (root / name).exists()}
     for path, text in new.items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -68,9 +68,7 @@ def checked_cron(text: str) -> str:
     from croniter import croniter
 
     if len(text.split()) != 5 or not croniter.is_valid(text, strict=True):
-        remedy = (
-            f'Write five cron fields, such as "0 2 * * *", or a preset. {suggest(text, PRESETS, "Presets")}'
-        )
+        remedy = f'Write five cron fields, such as "0 2 * * *", or a preset. {suggest(text, PRESETS, "Presets")}'
         raise invalid(f'"{text}" is not a schedule.', remedy)
     return text
 

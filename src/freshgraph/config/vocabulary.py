@@ -44,9 +44,7 @@ def checked_iri(iri: str) -> str:
     try:
         NamedNode(iri)
     except ValueError as error:
-        raise invalid(
-            f'"{iri}" is not a valid IRI: {error}.', "Write it like https://example.com/x."
-        ) from None
+        raise invalid(f'"{iri}" is not a valid IRI: {error}.', "Write it like https://example.com/x.") from None
     return iri
 
 

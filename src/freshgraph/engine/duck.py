@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from freshgraph.engine.sql import Sql, identifier, sql
-from freshgraph.errors import FreshgraphError
+from freshgraph.errors import FreshgraphError, TransientError
 
 _FUNCTIONS = Path(__file__).with_name("functions.sql")
 
@@ -98,6 +98,8 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
             connection.execute(_FUNCTIONS.read_text("utf-8"))
             try:
                 yield Engine(connection, Path(scratch))
+            except duckdb.IOException as error:
+                raise TransientError(f"{error}\nNothing already stored is lost. Mend that and run again.") from error
             except duckdb.OutOfMemoryException as error:
                 raise FreshgraphError(
                     f"A step needed more than the {memory / 1e9:g} GB allowed; nothing was changed by it. "

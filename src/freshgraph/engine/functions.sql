@@ -7,13 +7,14 @@ CREATE MACRO is_blank(t) AS regexp_full_match(t, '[ \t\r\n\x{A0}\x{202F}]*');
 CREATE MACRO decimal_text(t) AS  -- from plain digits with an optional sign and point
     CASE WHEN regexp_full_match(t, '-?(0\.[0-9]*[1-9]|[1-9][0-9]*(\.[0-9]*[1-9])?)') THEN t
          WHEN NOT regexp_matches(t, '[1-9]') THEN '0'
-         ELSE concat(CASE WHEN starts_with(t, '-') THEN '-' END,
+         WHEN t IS NOT NULL
+         THEN concat(CASE WHEN starts_with(t, '-') THEN '-' END,
                      coalesce(nullif(ltrim(split_part(t, '.', 1), '+-0'), ''), '0'),
                      '.' || nullif(rtrim(split_part(t, '.', 2), '0'), '')) END;
 CREATE MACRO shifted(digits, point) AS
     CASE WHEN point <= 0 THEN '.' || repeat('0', -point) || digits
          ELSE left(rpad(digits, greatest(point, length(digits))::INT, '0'), point) || '.' || substr(digits, point + 1) END;
-CREATE MACRO without_exponent(t) AS  -- from a double's own spelling, such as -1.5e-07
+CREATE MACRO without_exponent(t) AS  -- from one digit before the point, as in -1.5e-07
     list_transform([concat(regexp_extract(t, '^-'), shifted(regexp_replace(t, '^-|\.|e.*', '', 'g'),
                                                            TRY_CAST(split_part(t, 'e', 2) AS INTEGER) + 1))],
         lambda digits: CASE WHEN contains(t, 'e') THEN decimal_text(digits) END)[1];

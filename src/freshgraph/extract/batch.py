@@ -12,7 +12,7 @@ from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.files import dates_with_files
 from freshgraph.extract.request import Request, Stamp, Window
-from freshgraph.extract.source import read_source
+from freshgraph.extract.source import read_source, scanning
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.manifest import Watermark
 from freshgraph.quadify.keys import keyed_rows
@@ -55,7 +55,7 @@ def extract_batch(
     request = _request(config, mapping, watermark, day or datetime.now(UTC).date(), backfill)
     batch_id, read_at = batches.begin()
     try:
-        with progress.step(f"{mapping.source_name}: extracting"):
+        with progress.step(f"{mapping.source_name}: extracting"), scanning(request):
             reading = read_source(engine, request)
             file = engine.scratch / f"{batch_id}.parquet"
             rows = engine.write_parquet(_within_window(request), file, codec="lz4")
@@ -86,7 +86,7 @@ def _request(
     config: ProjectConfig, mapping: Mapping, watermark: Watermark | None, day: date, backfill: Window | None
 ) -> Request:
     extract = mapping.extract
-    days = (day,) if extract.dated else ()
+    days: tuple[date, ...] = (day,) if extract.dated else ()
     if extract.mode == "snapshot":
         if backfill and not extract.dated:
             raise UsageError(

@@ -52,9 +52,7 @@ def cell_column(column: str) -> Sql:
 
 def cell(text: Sql, kind: Kind | Sql) -> Sql:
     code = kind if isinstance(kind, Sql) else int(kind)
-    return sql(
-        "struct_pack(text := CAST($text AS VARCHAR), kind := CAST($code AS UTINYINT))", text=text, code=code
-    )
+    return sql("struct_pack(text := CAST($text AS VARCHAR), kind := CAST($code AS UTINYINT))", text=text, code=code)
 
 
 MISSING = cell(Sql("NULL"), Kind.TEXT)
@@ -70,8 +68,7 @@ def cell_of(value: Sql, column_type: Any) -> Sql:
     elif name.endswith(("int", "integer")):
         kind, spelling = Kind.INTEGER, "CAST($v AS VARCHAR)"
     elif name == "decimal":
-        whole = dict(column_type.children)["scale"] == 0
-        kind, spelling = Kind.INTEGER if whole else Kind.DECIMAL, "decimal_text(CAST($v AS VARCHAR))"
+        kind, spelling = _decimal_spelling(**dict(column_type.children))
     elif name in _SPELLINGS:
         kind, spelling = _SPELLINGS[name]
     elif name.startswith("timestamp"):
@@ -81,13 +78,19 @@ def cell_of(value: Sql, column_type: Any) -> Sql:
     return cell(sql(spelling, v=value), kind)
 
 
+def _decimal_spelling(precision: int, scale: int) -> tuple[Kind, str]:
+    if scale == 0:
+        return Kind.INTEGER, "CAST($v AS VARCHAR)"
+    if scale == precision:  # written with no zero before the point
+        return Kind.DECIMAL, "decimal_text(CAST($v AS VARCHAR))"
+    return Kind.DECIMAL, "rtrim(rtrim(CAST($v AS VARCHAR), '0'), '.')"
+
+
 def _list_text(value: Sql, item_type: Any) -> Sql:
     while item_type.id in ("list", "array"):
         value, item_type = sql("flatten($v)", v=value), item_type.children[0][1]
     item = cell_of(Sql("item"), item_type)
-    return sql(
-        "nullif(CAST(to_json(list_transform($v, lambda item: $item)) AS VARCHAR), '[]')", v=value, item=item
-    )
+    return sql("nullif(CAST(to_json(list_transform($v, lambda item: $item)) AS VARCHAR), '[]')", v=value, item=item)
 
 
 def cell_columns(columns: list[str], of: str = "") -> Sql:

@@ -98,9 +98,7 @@ class Collector:
         spool = ["FROM spooled_rows"] if self._spooled or not self._queries else []
         rows = joined([*self._queries, *spool], " UNION ALL ")
         if self.request.limit is not None:
-            self.engine.table(
-                "sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit
-            )
+            self.engine.table("sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit)
             rows = Sql("FROM sampled_rows")
         self.engine.view("source_rows", "$rows", rows=rows)
 

@@ -79,9 +79,7 @@ def _select(collector: Collector, dialect: Dialect, place: str) -> Generator[_Ba
         stamp = found[mapping.extract.watermark_column]
         percent = "%%" if mark == "%s" else "%"
         column = dialect.quoted(names[stamp]).replace("%", percent)
-        if clause := window_clause(
-            mapping, request.window, column, dialect.holds(description[stamp][1]), mark
-        ):
+        if clause := window_clause(mapping, request.window, column, dialect.holds(description[stamp][1]), mark):
             statement, parameters = f"{statement.replace('%', percent)} WHERE {clause[0]}", clause[1]
     if request.limit is not None and type(dialect) is not Dialect:
         statement += f" LIMIT {request.limit:d}"
@@ -96,9 +94,7 @@ def _select(collector: Collector, dialect: Dialect, place: str) -> Generator[_Ba
             if isinstance(rows[0], dict):
                 rows = [list(row.values()) for row in rows]
             if any(parsers):
-                rows = [
-                    [parse(v) if parse else v for parse, v in zip(parsers, row, strict=True)] for row in rows
-                ]
+                rows = [[parse(v) if parse else v for parse, v in zip(parsers, row, strict=True)] for row in rows]
             yield _Batch(header, positions, rows)
     finally:
         with suppress(Exception):
@@ -113,9 +109,7 @@ def _source(request: Request, dialect: Dialect, place: str) -> str:
         return f"(\n{_without_semicolon(_dated(request, extract.query))}\n) source_query"
     table = _dated(request, extract.table or "").strip()
     if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", table):
-        raise SourceError(
-            f'{place}: this is not a table\'s name. Write schema.table, or put SQL under "query:".'
-        )
+        raise SourceError(f'{place}: this is not a table\'s name. Write schema.table, or put SQL under "query:".')
     return ".".join(_name(dialect, part) for part in re.findall(_NAME_PART, table))
 
 

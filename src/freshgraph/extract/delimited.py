@@ -45,9 +45,7 @@ def _read_file(spool: TextSpool, file: SourceFile) -> None:
     collector = spool.collector
     extract = collector.request.mapping.extract
     if not (extract.delimiter or "").isascii() or extract.delimiter in ('"', "\r", "\n", "\0"):
-        raise SourceError(
-            f'{file.place}: {extract.delimiter!r} cannot be the delimiter. Use one such as ";".'
-        )
+        raise SourceError(f'{file.place}: {extract.delimiter!r} cannot be the delimiter. Use one such as ";".')
     text = blocks(file, extract.encoding)
     _, first = next(text, (1, ""))
     if not first.strip(_DELIMITERS + " \r\n") and not next(text, None):
@@ -79,9 +77,7 @@ def _whole_rows(file: SourceFile, text: Iterator[tuple[int, str]], header: _Head
     value that spans lines must end as the standard says: with a quote, then a delimiter or a line end.
     """
     edge = re.escape(header.delimiter) + r"\r\n"
-    sound = re.compile(
-        rf'(?:[^"]*+(?:(?<=[^{edge}])"|{_QUOTED.pattern}(?![^{edge}])|"(?:[^"\r\n]++|"")*+"))*+[^"]*+'
-    )
+    sound = re.compile(rf'(?:[^"]*+(?:(?<=[^{edge}])"|{_QUOTED.pattern}(?![^{edge}])|"(?:[^"\r\n]++|"")*+"))*+[^"]*+')
     held, skip, line = "", header.end, 1
     for first_line, block in text:
         line = line if held else first_line
@@ -174,6 +170,4 @@ def _add_odd_rows(
         if rows:
             numbers, faults, *values = zip(*rows, strict=True)
             arrays = [pa.array(column, pa.string()) for column in values]
-            collector.add(
-                file.place, header.names, positions, arrays, pa.array(numbers), pa.array(faults, pa.string())
-            )
+            collector.add(file.place, header.names, positions, arrays, pa.array(numbers), pa.array(faults, pa.string()))

@@ -28,9 +28,7 @@ def failure(place: str, error: BaseException, remedy: str, secrets: Iterable[str
     cause = " ".join(_PASSWORDS.sub(r"\1\2***", cause).split())[:600].rstrip(".")
     message = f"{place}: {type(error).__name__}: {cause}."
     if _can_pass(error):
-        return TransientError(
-            f"{message}\n  Nothing was loaded. Check that the source is up, then run again."
-        )
+        return TransientError(f"{message}\n  Nothing was loaded. Check that the source is up, then run again.")
     return SourceError(f"{message}\n  {remedy}")
 
 

@@ -66,18 +66,14 @@ def read_files(collector: Collector, path: str) -> None:
     patterns = [path.replace("{ds}", day.isoformat()) for day in request.days] or [path]
     matches = [_matching(request.root, pattern) for pattern in patterns]
     if not matches[-1]:
-        raise MissingFile(
-            f'No file matches {request.root / patterns[-1]}. Check "path:", or wait for the file.'
-        )
+        raise MissingFile(f'No file matches {request.root / patterns[-1]}. Check "path:", or wait for the file.')
     by_reader: dict[str, list[SourceFile]] = {}
     for found in dict.fromkeys(each for match in matches for each in match):
         place = found.relative_to(request.root) if found.is_relative_to(request.root) else found
         file = SourceFile(found, place.as_posix())
         by_reader.setdefault(_READERS[request.mapping.extract.format or _format_of(file)], []).append(file)
     for reader, files in by_reader.items():
-        import_module(f"{__package__}.{reader}").read(
-            collector, [file for file in files if not _is_empty(file)]
-        )
+        import_module(f"{__package__}.{reader}").read(collector, [file for file in files if not _is_empty(file)])
 
 
 def dates_with_files(root: Path, path: str) -> list[date]:

@@ -77,8 +77,7 @@ def _from_pandas(frame: Any, place: str) -> tuple[list[str], Slices]:
     header = list(map(str, frame.columns))
     parts = (frame.iloc[start : start + _SLICE_ROWS] for start in range(0, len(frame), _SLICE_ROWS))
     return header, (
-        (len(part), [_from_series(part.iloc[:, i], place, name) for i, name in enumerate(header)])
-        for part in parts
+        (len(part), [_from_series(part.iloc[:, i], place, name) for i, name in enumerate(header)]) for part in parts
     )
 
 

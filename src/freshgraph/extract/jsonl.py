@@ -97,11 +97,7 @@ class _Reader:
         keys, values = zip(*found.written, strict=True) if found else ((), ())
         fault, positions = self.shapes.get(keys) or self._learn(keys)
         row = {name: values[position] for name, position in positions.items()}
-        if (
-            len(line) > MAX_DIGITS // 2
-            or line.count("[") + line.count("{") > MAX_DEPTH
-            or _RISKY.search(line)
-        ):
+        if len(line) > MAX_DIGITS // 2 or line.count("[") + line.count("{") > MAX_DEPTH or _RISKY.search(line):
             fault = _drop_unreadable(row) or fault
         if fault or not all(v is None or v == [] or (isinstance(v, str) and not v.strip()) for v in values):
             return fault, row

@@ -40,9 +40,7 @@ def add_objects(
     first: int,
 ) -> None:
     """Add rows of Python values, numbered from `first`."""
-    columns = [
-        column_of(values, place, name) for name, values in zip(header, zip(*rows, strict=True), strict=True)
-    ]
+    columns = [column_of(values, place, name) for name, values in zip(header, zip(*rows, strict=True), strict=True)]
     collector.add(place, header, positions, columns, pa.arange(first, first + len(rows)))
 
 
@@ -53,9 +51,7 @@ def column_of(values: Sequence[Any], place: str, name: str) -> Any:
                 return pa.array(values, plain)
         return Ready(pa.array([cell_of_object(value) for value in values], _CELL_TYPE))
     except (ValueError, OverflowError) as error:
-        raise SourceError(
-            f'{place}: column "{name}" cannot be read: {error}. Mend it at the source.'
-        ) from error
+        raise SourceError(f'{place}: column "{name}" cannot be read: {error}. Mend it at the source.') from error
 
 
 def _shared_type(values: Sequence[Any]) -> Any:

@@ -98,9 +98,7 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
     cells = list(map(cell_of, values, engine.connection.sql(f"FROM {scan}").types))
     # Looking for blank rows reads every column at each scan. One column with no gaps rules them out.
     first = blank([cells[position] for position in positions.values()][:1])
-    gaps = collector.request.limit or engine.rows(
-        "SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first
-    )
+    gaps = collector.request.limit or engine.rows("SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first)
     places = [file.place for file in files]
     collector.add_query(
         sql(

@@ -60,6 +60,4 @@ def _numbers(window: Window, formats: tuple[str, ...]) -> tuple[int, int | None]
 
 def _wall_times(instant: datetime, zone: ZoneInfo) -> list[datetime]:
     nearby = (instant - _DAY, instant, instant + _DAY)
-    return [
-        instant.replace(tzinfo=None) + (each.astimezone(zone).utcoffset() or timedelta()) for each in nearby
-    ]
+    return [instant.replace(tzinfo=None) + (each.astimezone(zone).utcoffset() or timedelta()) for each in nearby]

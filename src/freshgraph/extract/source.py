@@ -4,10 +4,14 @@ Its columns are `_place`, `_row`, `_fault` (NULL for a row that could be read), 
 column and, for a source with no key, `_whole`: a fingerprint of everything in the row.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import duckdb
+
 from freshgraph.engine.duck import Engine
-from freshgraph.errors import UsageError
+from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.files import read_files
 from freshgraph.extract.request import Request
@@ -29,6 +33,19 @@ def read_source(engine: Engine, request: Request) -> Reading:
         _collect(collector)
         collector.finish()
     return Reading(collector.columns.unmapped)
+
+
+@contextmanager
+def scanning(request: Request) -> Iterator[None]:
+    """Around a query over `source_rows`: Parquet is read where it lies, so damage inside it shows only then."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if type(error) not in (duckdb.Error, duckdb.InvalidInputException):
+            raise
+        cause = str(error).partition("\n")[0]
+        place = request.mapping.extract.path or request.mapping.source_name
+        raise SourceError(f"{place}: the content is damaged ({cause}). Export or copy it again.") from error
 
 
 def _collect(collector: Collector) -> None:

@@ -51,9 +51,7 @@ def read(collector: Collector, files: list[SourceFile]) -> None:
                 if table := _choose(collector, file, book):
                     _add(collector, f"{file.place}[{table.sheet.name}]", table)
         except PasswordError:
-            raise SourceError(
-                f"{file.place}: the workbook has a password. Save a copy without one."
-            ) from None
+            raise SourceError(f"{file.place}: the workbook has a password. Save a copy without one.") from None
         except (CalamineError, zipfile.BadZipFile) as error:
             raise file.damaged("xlsx", error) from error
 
@@ -64,9 +62,7 @@ def _checked(file: SourceFile) -> io.BytesIO:
         content = io.BytesIO(data)
         parts = zipfile.ZipFile(content) if zipfile.is_zipfile(content) else None
         if max(len(data), sum(part.file_size for part in parts.infolist()) if parts else 0) > MAX_BYTES:
-            raise SourceError(
-                f"{file.place}: the workbook is over {MAX_BYTES:,} bytes unzipped. Save it as CSV."
-            )
+            raise SourceError(f"{file.place}: the workbook is over {MAX_BYTES:,} bytes unzipped. Save it as CSV.")
         if parts:
             for name in parts.namelist():
                 if "worksheets/" in name and name.endswith(".xml"):

@@ -84,9 +84,7 @@ class Draft:
 
     def commit(self) -> bool:
         """False if another writer got there first."""
-        changed = [
-            name for name, state in self._states.items() if state != self.ledger.state(self.head, name)
-        ]
+        changed = [name for name, state in self._states.items() if state != self.ledger.state(self.head, name)]
         if not changed:
             return True
         storage, sources, kept = self.ledger.storage, dict(self.head.sources), list(self.changes)
@@ -96,9 +94,7 @@ class Draft:
                 self.merge_small_segments(source, table)
                 kept += self.segments(source, table)
             sources[source] = f"sources/{source}/state/{self.generation:012d}-{uuid.uuid4().hex[:12]}.json"
-            storage.create(
-                sources[source], self.state(source).model_dump_json(exclude_defaults=True).encode()
-            )
+            storage.create(sources[source], self.state(source).model_dump_json(exclude_defaults=True).encode())
             written.append(sources[source])
         for segment in kept:
             if segment.path in self._staged:

@@ -4,9 +4,7 @@ from freshgraph.engine.sql import Sql, joined
 from freshgraph.extract.cells import CELL, cell_column
 
 _RANK = "_version DECIMAL(38,9), _read_at TIMESTAMP"
-_STATEMENTS = (
-    f"_key VARCHAR, {_RANK}, _generation BIGINT, _at TIMESTAMP, _state VARCHAR, _place VARCHAR, _row BIGINT"
-)
+_STATEMENTS = f"_key VARCHAR, {_RANK}, _generation BIGINT, _at TIMESTAMP, _state VARCHAR, _place VARCHAR, _row BIGINT"
 
 COLUMNS = {
     # What the source said of a key, whenever that differed from what it had said before; cells follow.

@@ -39,9 +39,7 @@ class Applied:
     bad_rows: list[str] = field(default_factory=list)
 
 
-def apply_batch(
-    draft: Draft, config: ProjectConfig, source: str, batch: Batch | None, batches: Batches
-) -> Applied:
+def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch | None, batches: Batches) -> Applied:
     """With no batch, only a change of mapping is applied."""
     mapping, state = config.mapping(source), draft.state(source)
     rendering = rendering_for(draft, config, mapping)
@@ -57,9 +55,7 @@ def apply_batch(
         else:
             use_no_batch(draft, mapping)
         approved = Sql(f"SELECT id FROM {latest_reviews(draft, source)} WHERE status = 'approved'")
-        set_aside = screen(
-            draft.engine, mapping, by_version=mapping.extract.mode == "watermark", approved=approved
-        )
+        set_aside = screen(draft.engine, mapping, by_version=mapping.extract.mode == "watermark", approved=approved)
         intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
     with progress.step(f"{source}: rendering quads"):
         published = publish(draft, rendering, intake)
@@ -99,9 +95,7 @@ def earlier_result(draft: Draft, source: str, batch_id: str) -> RunResult | None
     """What applying the batch gave, if it has been applied."""
     if not draft.segments(source, "batches"):
         return None
-    found = draft.engine.rows(
-        "SELECT result FROM $all WHERE id = $id", all=draft.scan(source, "batches"), id=batch_id
-    )
+    found = draft.engine.rows("SELECT result FROM $all WHERE id = $id", all=draft.scan(source, "batches"), id=batch_id)
     if not found:
         return None
     stored = json.loads(found[0][0])
@@ -153,9 +147,7 @@ def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) ->
     rekeyed = follows and previous.primary_key != mapping.primary_key
     if rekeyed or _versioning(previous) != _versioning(mapping):
         if batch.backfill and follows:
-            raise UsageError(
-                f"The key or versions of {batch.source} changed. Give it a regular run, without dates."
-            )
+            raise UsageError(f"The key or versions of {batch.source} changed. Give it a regular run, without dates.")
         begin_era(state, batch.read_at)
     if follows:
         return take_versions(

@@ -42,7 +42,8 @@ def all_quads(draft: Draft, rendering: Rendering, keys: list[str | None] | None 
     rows = statements(draft, rendering, deep=True)
     if keys:
         rows = sql("(FROM $rows WHERE _key IN $keys)", rows=rows, keys=list(filter(None, keys)))
-    new = Side("new", rendering, terms_of(rendering, rows))
+    draft.engine.table("terms", Sql(f"FROM {terms_of(rendering, rows)}"))
+    new = Side("new", rendering, Sql("terms"))
     return changed_quads(draft, None, new, stored_days=Sql(f"({no_rows('days')})"))
 
 
@@ -57,9 +58,7 @@ def changed_quads(draft: Draft, old: Side | None, new: Side, stored_days: Sql) -
     columns = joined(["_key, _live", *(each.name for each in new.rendering.terms)])
     for side, other in (("old", "new"), ("new", "old")):
         for name, flag, also in (("dated", "_ends_day", "_day"), ("latest", "_latest", "_ended")):
-            same = (
-                f"ANTI JOIN (FROM {other}_revisions WHERE {flag}) USING ({columns}, {also})" if alike else ""
-            )
+            same = f"ANTI JOIN (FROM {other}_revisions WHERE {flag}) USING ({columns}, {also})" if alike else ""
             keep = engine.table if alike else engine.view
             keep(f"{side}_{name}", f"SELECT * FROM (FROM {side}_revisions WHERE {flag}) {same}")
     engine.table("day_counts", STEPS["day_counts"])
@@ -80,9 +79,8 @@ def _find_revisions(engine: Engine, side: Side) -> int:
         f"{side.name}_revisions",
         STEPS["revisions"],
         terms=side.terms,
-        filled=joined(
-            f"coalesce(last_value({name} IGNORE NULLS) OVER so_far, '') AS {name}" for name in names
-        ),
+        filled=joined(f"coalesce(last_value({name} IGNORE NULLS) OVER so_far, '') AS {name}" for name in names),
+        unfilled=joined(f"coalesce({name}, '')" for name in names),
         facts=Sql(f"CASE WHEN _live THEN concat_ws(chr(13), {joined(names)}) END"),
         columns=joined(names),
     )
@@ -124,9 +122,7 @@ def _quads(draft: Draft, side: Side, days: Sql) -> Sql:
             [],
         ),
     }
-    return joined(
-        (f"SELECT '{part}' AS part, * FROM ({quads})" for part, quads in parts.items()), " UNION ALL "
-    )
+    return joined((f"SELECT '{part}' AS part, * FROM ({quads})" for part, quads in parts.items()), " UNION ALL ")
 
 
 def _spread(rows: Sql, graph: Sql, subject: Sql, objects: list[Objects]) -> Sql:

@@ -1,7 +1,8 @@
 -- revisions: the versions at which a record's facts change, each with whole values.
 -- A cell that does not fit is NULL and so takes the value before it, even from an earlier read of the same version.
-WITH stated AS (
-    SELECT * FROM $terms
+WITH several AS MATERIALIZED (SELECT _key FROM $terms GROUP BY _key HAVING count(*) > 1),
+stated AS (
+    SELECT * FROM $terms SEMI JOIN several USING (_key)
     QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 ), filled AS (
     SELECT _key, _version, _at, _state = 'row' AS _live, $filled
@@ -15,7 +16,11 @@ WITH stated AS (
 SELECT _key, _day, _live, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended,
        _version = max(_version) OVER (PARTITION BY _key, _day) AS _ends_day,
        _version = max(_version) OVER (PARTITION BY _key) AS _latest
-FROM changes;
+FROM changes
+UNION ALL
+-- A key's only statement needs no sorting, and that is every key of a first load.
+SELECT _key, CAST(_at AS DATE), true, $unfilled, '', true, true
+FROM $terms ANTI JOIN several USING (_key) WHERE _state = 'row';
 
 -- spread: one quad for each object in each of a row's columns of objects.
 SELECT graph, subject, predicate, unnest(string_split(objects, chr(10))) AS object

@@ -57,8 +57,7 @@ def in_era(version: Decimal, era: int) -> Decimal:
 def cells_differ(columns: list[str], left: str, right: str) -> Sql:
     pairs = ((f"{left}.{cell_column(column)}", f"{right}.{cell_column(column)}") for column in columns)
     return any_of(
-        f"{a}.text IS DISTINCT FROM {b}.text OR {a}.text IS NOT NULL AND {a}.kind <> {b}.kind"
-        for a, b in pairs
+        f"{a}.text IS DISTINCT FROM {b}.text OR {a}.text IS NOT NULL AND {a}.kind <> {b}.kind" for a, b in pairs
     )
 
 

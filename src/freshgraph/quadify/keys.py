@@ -34,9 +34,7 @@ def keyed_rows(mapping: Mapping) -> Sql:
         remedy = 'Fill it in (in a query, with COALESCE), or state its spelling with "time_format:".'
         if extract.modified_at:
             faults.append(("_at IS NULL", f"{extract.modified_at} is empty or not a time. {remedy}"))
-        faults.append(
-            ("_version IS NULL", f"{version_column} is empty, or neither number nor time. {remedy}")
-        )
+        faults.append(("_version IS NULL", f"{version_column} is empty, or neither number nor time. {remedy}"))
     return sql(
         """
         SELECT _key, _version, _at, _place, _row, coalesce(_fault, CASE $faults END) AS _fault, $cells
@@ -44,9 +42,7 @@ def keyed_rows(mapping: Mapping) -> Sql:
         """,
         faults=joined((f"WHEN {test} THEN {literal(cause)}" for test, cause in faults), " "),
         cells=cell_columns(mapping.columns),
-        key=Sql("CASE WHEN _fault IS NULL THEN _whole END")
-        if mapping.keyless
-        else key_of(mapping.key_columns),
+        key=Sql("CASE WHEN _fault IS NULL THEN _whole END") if mapping.keyless else key_of(mapping.key_columns),
         version=version,
         at=at,
     )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.extract.cells import Kind
 
-# RFC 3987's ucschar, less the direction marks that it forbids.
-_UCS = r"\x{A0}-\x{200D}\x{2010}-\x{2029}\x{202F}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFEF}" + "".join(
+# RFC 3987's ucschar, less the direction marks that it forbids and the two that some tools take for line ends.
+_UCS = r"\x{A0}-\x{200D}\x{2010}-\x{2027}\x{202F}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFEF}" + "".join(
     rf"\x{{{plane:X}0000}}-\x{{{plane:X}FFFD}}" for plane in range(1, 14)
 )
 _UNRESERVED = r"A-Za-z0-9._~\-"
@@ -101,10 +101,12 @@ def _let(name: str, value: Sql, body: str) -> Sql:
 
 
 def decimal(value: Value) -> Sql:
-    # Only a real float may have an exponent: in text, 2.6E+12 is what a spreadsheet left of the digits.
+    # In text, an exponent must not stand for digits: 2.6E+12 is what a spreadsheet left of a number.
     rare = sql(
         r"CASE WHEN regexp_full_match(n, '[+-]?(\d+\.?\d*|\.\d+)') THEN decimal_text(n)"
-        " WHEN $double THEN without_exponent(n) END",
+        r" WHEN regexp_full_match(n, '-?\d(\.\d+)?[eE][+-]?\d{1,3}') AND ($double OR"
+        r"   TRY_CAST(regexp_extract(n, '[+-]?\d+$$') AS INTEGER) < length(regexp_extract(n, '\.\d+')))"
+        " THEN without_exponent(lower(n)) END",
         double=value.is_kind(Kind.DOUBLE),
     )
     return value.sql(
@@ -171,9 +173,7 @@ def _time(value: Value, from_instant: str, from_local: str) -> Sql:
     cast = value.sql("TRY_CAST($text AS TIMESTAMP)")
     if value.formats:
         # %Y also takes the 27 of 5/18/27, as the year 27.
-        spelt = _let(
-            "t", Sql(f"coalesce({joined(map(by_format, value.formats))})"), "if(year(t) > 999, t, NULL)"
-        )
+        spelt = _let("t", Sql(f"coalesce({joined(map(by_format, value.formats))})"), "if(year(t) > 999, t, NULL)")
     else:
         spelt = _let(
             "s",
@@ -224,7 +224,7 @@ def date(value: Value) -> Sql:
 
 def _is_ordinary_time(value: Value) -> Sql:
     """Databases also hold `infinity`, years BC and years of five digits."""
-    return value.sql("$text LIKE '____-__-__T%'")
+    return value.sql("(instr($text, '-') = 5 AND NOT contains($text, '('))")
 
 
 def natural(value: Value) -> Sql:

@@ -28,9 +28,7 @@ def publish(draft: Draft, rendering: Rendering, intake: Intake) -> Published:
     state = draft.state(source)
     before = state.rendering
     anew = before is not None and before.signature != rendering.signature
-    published = (
-        _render(draft, before if anew else None, rendering) if anew or intake.affected else Published()
-    )
+    published = _render(draft, before if anew else None, rendering) if anew or intake.affected else Published()
     draft.append(source, "rows", Sql("SELECT * FROM fresh ORDER BY _key"))
     checkpoint_if_due(draft, rendering, rendered_anew=anew)
     state.rendering = rendering
@@ -41,14 +39,11 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
     engine, source = draft.engine, rendering.mapping.source_name
     state = draft.state(source)
     if replaced:
-        engine.view(
-            "stated", Sql(f"FROM {statements(draft, rendering, deep=True)} UNION ALL BY NAME FROM fresh")
-        )
-        old = Side("old", replaced, terms_of(replaced, statements(draft, replaced, deep=True)))
+        engine.view("stated", Sql(f"FROM {statements(draft, rendering, deep=True)} UNION ALL BY NAME FROM fresh"))
+        engine.table("old_terms", Sql(f"FROM {terms_of(replaced, statements(draft, replaced, deep=True))}"))
+        old = Side("old", replaced, Sql("old_terms"))
     else:
-        engine.view(
-            "stated", "FROM (FROM known UNION ALL BY NAME FROM fresh) SEMI JOIN affected USING (_key)"
-        )
+        engine.view("stated", "FROM (FROM known UNION ALL BY NAME FROM fresh) SEMI JOIN affected USING (_key)")
         old = Side("old", rendering, Sql(f"(FROM terms WHERE _generation < {draft.generation})"))
     engine.table("terms", Sql(f"FROM {terms_of(rendering, Sql('stated'))}"))
     quads = changed_quads(draft, old, Side("new", rendering, Sql("terms")), draft.scan(source, "days"))

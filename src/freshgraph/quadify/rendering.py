@@ -44,9 +44,7 @@ class Rendering(BaseModel):
 
     def former_columns_for(self, mapping: Mapping) -> dict[str, list[str]]:
         """What `former_columns` becomes when `mapping` takes over from this one."""
-        former = {
-            c: list(names) for c, names in self.former_columns.items() if c in mapping.predicate_mapping
-        }
+        former = {c: list(names) for c, names in self.former_columns.items() if c in mapping.predicate_mapping}
         for column, spec in mapping.properties:
             for old_column, old_spec in self.mapping.properties:
                 replaced = column not in self.mapping.predicate_mapping and old_column not in mapping.columns

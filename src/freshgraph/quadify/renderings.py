@@ -18,9 +18,7 @@ def rendering_for(draft: Draft, config: ProjectConfig, mapping: Mapping) -> Rend
     return Rendering(
         base=config.settings.base,
         mapping=mapping,
-        entities={
-            name: _entity_name(draft, config, name) for name in referred if name != mapping.source_name
-        },
+        entities={name: _entity_name(draft, config, name) for name in referred if name != mapping.source_name},
         former_columns=previous.former_columns_for(mapping) if previous else {},
     )
 
@@ -48,9 +46,7 @@ def unknown_references(config: ProjectConfig, mapping: Mapping, in_ledger: list[
     for column, spec in mapping.properties:
         if spec.references and spec.references not in known:
             cause = f'"{column}" refers to "{spec.references}", which is not a source.'
-            yield reference_problem(
-                config, mapping, column, cause, suggest(spec.references, sorted(known), "Sources")
-            )
+            yield reference_problem(config, mapping, column, cause, suggest(spec.references, sorted(known), "Sources"))
 
 
 def _entity_name(draft: Draft, config: ProjectConfig, source: str) -> str:

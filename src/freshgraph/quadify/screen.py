@@ -6,9 +6,7 @@ from freshgraph.engine.sql import Sql, joined, steps_beside
 from freshgraph.extract.cells import cell_column
 
 STEPS = steps_beside(__file__)
-TWIN_FAULT = (
-    "Another row has the same key and version but other values. Remove one, or approve the right one."
-)
+TWIN_FAULT = "Another row has the same key and version but other values. Remove one, or approve the right one."
 NONE_APPROVED = Sql("SELECT '' AS id WHERE false")
 
 
@@ -20,19 +18,14 @@ def content_of(columns: list[str]) -> Sql:
 def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql = NONE_APPROVED) -> int:
     """Returns how many rows were set aside. A row of the wrong width may be in `set_aside` twice, under one id."""
     identity = Sql("_key, _version" if by_version else "_key")
-    engine.view("approved_rows", approved)
-    engine.table("repeated", STEPS["repeated"], identity=identity)
-    doubtful = engine.table(
-        "doubtful",
-        STEPS["doubtful"],
-        identity=identity,
-        source=mapping.source_name,
-        content=content_of(mapping.columns),
-    )
-    if not doubtful:
-        engine.view("set_aside", "SELECT * FROM doubtful")
+    if not engine.table("suspect", STEPS["suspect"], identity=identity):
+        engine.table("set_aside", "SELECT *, '' AS _id FROM batch WHERE false")
         engine.view("good", "SELECT * EXCLUDE (_fault) FROM batch")
         return 0
+    engine.view("approved_rows", approved)
+    engine.view("repeated", "SELECT $identity FROM suspect WHERE _readable > 1", identity=identity)
+    content = content_of(mapping.columns)
+    engine.table("doubtful", STEPS["doubtful"], identity=identity, source=mapping.source_name, content=content)
     engine.table("judged", STEPS["judged"], identity=identity, twin_fault=TWIN_FAULT)
     engine.view("overruled", "SELECT $i FROM repeated UNION SELECT $i FROM judged WHERE _mended", i=identity)
     engine.view("set_aside", "SELECT * EXCLUDE (_mended) FROM judged WHERE _fault IS NOT NULL")

@@ -1,5 +1,6 @@
--- repeated: each key (and in watermark mode, version) that more than one readable row gives.
-SELECT $identity FROM batch WHERE _fault IS NULL GROUP BY ALL HAVING count(*) > 1;
+-- suspect: each key (and in watermark mode, version) with an unreadable row, or with more than one row.
+SELECT $identity, count(*) - count(_fault) AS _readable FROM batch GROUP BY ALL
+HAVING count(*) > 1 OR count(_fault) > 0;
 
 -- doubtful: the rows that are unreadable or repeated, each with an id that is the same whenever it is read.
 -- Of a snapshot's repeats only the highest version counts, and of exact repeats only the first.

@@ -18,14 +18,10 @@ def snapshot_ranks(draft: Draft, source: str, after: Rank | None = None) -> list
         "SELECT _version, _read_at, _at FROM $batches WHERE _version IS NOT NULL $rest",
         batches=draft.scan(source, "batches"),
         rest=Sql(
-            f"AND (_version, _read_at) > {_pair(after)} ORDER BY 1, 2"
-            if after
-            else "ORDER BY 1 DESC, 2 DESC LIMIT 1"
+            f"AND (_version, _read_at) > {_pair(after)} ORDER BY 1, 2" if after else "ORDER BY 1 DESC, 2 DESC LIMIT 1"
         ),
     )
-    return [
-        Rank(version, read_at.replace(tzinfo=UTC), at.replace(tzinfo=UTC)) for version, read_at, at in rows
-    ]
+    return [Rank(version, read_at.replace(tzinfo=UTC), at.replace(tzinfo=UTC)) for version, read_at, at in rows]
 
 
 def _pair(rank: Rank) -> Sql:
@@ -63,9 +59,7 @@ class Snapshot:
         if not affected:
             return Intake(late=bool(self.later), rank=self.rank)
 
-        engine.table(
-            "affected", "SELECT _key FROM $table", table=Sql("corrections" if self.later else "fresh")
-        )
+        engine.table("affected", "SELECT _key FROM $table", table=Sql("corrections" if self.later else "fresh"))
         engine.table("known", "SELECT * FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
         engine.view("timeline", STEPS["timeline"])
         stale = 0
@@ -109,9 +103,7 @@ class Snapshot:
 
     def _protect_matched_records(self) -> None:
         """What a row with no key protects depends on the snapshot before it, so later ones are judged again."""
-        others = [
-            cell_column(column) for column in self.mapping.columns if column not in self.mapping.key_columns
-        ]
+        others = [cell_column(column) for column in self.mapping.columns if column not in self.mapping.key_columns]
         if not others or not self.draft.segments(self.source, "unkeyed"):
             return
         self.engine.view(
@@ -125,9 +117,7 @@ class Snapshot:
             STEPS["matches"],
             filled=joined(f"{cell}.text IS NOT NULL" for cell in others),
             texts=joined(f"{cell}.text" for cell in others),
-            blanked=joined(
-                f"CASE WHEN _filled[{n}] THEN {cell}.text END" for n, cell in enumerate(others, 1)
-            ),
+            blanked=joined(f"CASE WHEN _filled[{n}] THEN {cell}.text END" for n, cell in enumerate(others, 1)),
         )
         concerned = set(self.engine.rows("SELECT DISTINCT _in_version, _in_read_at FROM matches"))
         for rank in [self.rank, *self.later]:
@@ -139,7 +129,8 @@ class Snapshot:
     def _losses(self) -> list[Loss]:
         columns = list(self.mapping.predicate_mapping)
         per_column = joined(
-            f"count(b.{cell}.text) FILTER (f._state IN ('row', 'absent') AND f.{cell}.text IS NULL), count(b.{cell}.text)"
+            f"count(b.{cell}.text) FILTER (f._state IN ('row', 'absent') AND f.{cell}.text IS NULL),"
+            f" count(b.{cell}.text)"
             for cell in map(cell_column, columns)
         )
         [counts] = self.engine.rows(STEPS["losses"], this=_pair(self.rank), per_column=per_column)

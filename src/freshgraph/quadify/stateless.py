@@ -13,7 +13,7 @@ from freshgraph.engine.duck import open_engine, text_bytes
 from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.cells import cell_column
 from freshgraph.extract.request import Request
-from freshgraph.extract.source import read_source
+from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.dated import Objects, iri_of, record_objects
 from freshgraph.quadify.keys import keyed_rows
 from freshgraph.quadify.rendering import Rendering
@@ -37,9 +37,10 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
     }
     mapping = mapping.model_copy(update={"extract": mapping.extract.model_copy(update=source)})
     rendering = Rendering(base=base, mapping=mapping, entities={})
-    with open_engine(MEMORY) as engine:
+    request = Request(mapping, Path.cwd(), (day,))
+    with open_engine(MEMORY) as engine, scanning(request):
         with progress.step(f"Reading {file.name}"):
-            read_source(engine, Request(mapping, Path.cwd(), (day,)))
+            read_source(engine, request)
             engine.view("batch", keyed_rows(mapping))
             set_aside = screen(engine, mapping, by_version=False)
         records = unfit = 0
@@ -60,10 +61,12 @@ def _lines(rendering: Rendering, day: date) -> Sql:
     """For each record, all its lines as one text, and whether a cell did not fit."""
     source = rendering.mapping.source_name
     end = f" <{rendering.names.dated_graphs(source)}{day}> .\n"
+    # All pieces go into one concat, since each nested one would copy the whole output again.
     lines = (
         sql(
-            "CASE WHEN contains($terms, chr(10)) THEN concat(record, $p, replace($terms, chr(10), $end || record || $p), $end)"
-            " WHEN $terms <> '' THEN concat(record, $p, $terms, $end) END",
+            "if($terms <> '', record, NULL), if($terms <> '', $p, NULL),"
+            " if(contains($terms, chr(10)), replace($terms, chr(10), $end || record || $p), $terms),"
+            " if($terms <> '', $end, NULL)",
             terms=each.terms,
             p=f" {each.predicate} ",
             end=end,

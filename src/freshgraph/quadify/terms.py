@@ -93,7 +93,8 @@ class TermColumn:
         if datatype == "uri":
             return "The value is not an absolute IRI. It needs a scheme, such as https://."
         if datatype in _DATATYPES:
-            return f'The value does not fit xsd:{datatype}. {_DATATYPES[datatype][1]} If it means "none", see "null_values:".'
+            remedy = f'{_DATATYPES[datatype][1]} If it means "none", list it in "null_values:".'
+            return f"The value does not fit xsd:{datatype}. {remedy}"
         return "The value holds a NUL character or a time outside the years 1 to 9999. Mend it in the source."
 
 
@@ -126,9 +127,7 @@ def _objects(mapping: Mapping, column: str, spec: Property) -> Sql:
     each = _object(replace(value, cell=Sql("member")), spec, null_values)
     as_set = sql("set_text(list_transform($members, lambda member: $each))", members=members, each=each)
     if spec.split:
-        return sql(
-            "CASE WHEN $missing THEN '' ELSE $set END", missing=_missing(value, spec, null_values), set=as_set
-        )
+        return sql("CASE WHEN $missing THEN '' ELSE $set END", missing=_missing(value, spec, null_values), set=as_set)
     return value.sql(
         "CASE WHEN $is_list AND $text IS NOT NULL THEN $set ELSE $one END",
         is_list=value.is_kind(Kind.LIST),
@@ -162,14 +161,10 @@ def _term(value: Value, spec: Property) -> Sql:
     if spec.language:
         return _between('"', lexical.string(value), f'"@{spec.language}')
     if spec.obj_datatype is None:
-        cases = joined(
-            (f"WHEN {int(kind)} THEN '\"^^<{XSD}{name}>'" for kind, name in _NATURAL_TYPES.items()), " "
-        )
+        cases = joined((f"WHEN {int(kind)} THEN '\"^^<{XSD}{name}>'" for kind, name in _NATURAL_TYPES.items()), " ")
         return _between('"', lexical.natural(value), Sql(f"CASE {value.cell}.kind {cases} ELSE '\"' END"))
     read, _ = _DATATYPES.get(spec.obj_datatype.removeprefix(XSD), (lexical.string, ""))
-    return _between(
-        '"', read(value), '"' if spec.obj_datatype == XSD + "string" else f'"^^<{spec.obj_datatype}>'
-    )
+    return _between('"', read(value), '"' if spec.obj_datatype == XSD + "string" else f'"^^<{spec.obj_datatype}>')
 
 
 def _between(opening: str, text: Sql, closing: str) -> Sql:

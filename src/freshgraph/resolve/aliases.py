@@ -17,7 +17,9 @@ def entity_iris(draft: Draft, rendering: Rendering, records: Sql) -> Sql:
     keys = {mapping.source_name: [f"SELECT _key FROM {records}"]}
     for each in rendering.terms:
         if each.spec.references:
-            referred = f"SELECT unnest(string_split({each.name}, chr(10))) AS _key FROM {records} WHERE {each.name} <> ''"
+            referred = (
+                f"SELECT unnest(string_split({each.name}, chr(10))) AS _key FROM {records} WHERE {each.name} <> ''"
+            )
             keys.setdefault(each.spec.references, []).append(referred)
     entity_names = rendering.entities | {mapping.source_name: mapping.entity_name}
     return joined(
@@ -26,9 +28,7 @@ def entity_iris(draft: Draft, rendering: Rendering, records: Sql) -> Sql:
                 "SELECT $record AS record, $entity AS entity"
                 " FROM (SELECT DISTINCT _key FROM ($keys)) LEFT JOIN $aliases USING (_key)",
                 record=iri_of(names.records(source), Sql("_key")),
-                entity=iri_of(
-                    names.entities(entity_names[source]), Sql(f"coalesce(entity_id, {_own_id(source)})")
-                ),
+                entity=iri_of(names.entities(entity_names[source]), Sql(f"coalesce(entity_id, {_own_id(source)})")),
                 keys=joined(queries, " UNION ALL "),
                 aliases=draft.scan(source, "aliases"),
             )

@@ -22,9 +22,7 @@ from freshgraph.results import RunResult, SourceCounts
 
 def stored_rendering(draft: Draft, source: str) -> Rendering:
     if source not in draft.head.sources or not (rendering := draft.state(source).rendering):
-        raise UsageError(
-            f'The ledger holds nothing of "{source}". It has: {", ".join(draft.head.sources) or "none"}.'
-        )
+        raise UsageError(f'The ledger holds nothing of "{source}". It has: {", ".join(draft.head.sources) or "none"}.')
     return rendering
 
 
@@ -55,20 +53,13 @@ def approve_row(draft: Draft, review: Review) -> RunResult:
     follows = rendering.mapping.extract.mode == "watermark"
     this = sql("(FROM $reviews WHERE id = $id)", reviews=latest_reviews(draft, source), id=review.id)
     [(version, read_at, at)] = engine.rows("SELECT _version, _read_at, _at FROM $this", this=this)
-    if (
-        review.kind != "row"
-        or not review.key
-        or review.detail["readings"] > 1
-        or (follows and version is None)
-    ):
+    if review.kind != "row" or not review.key or review.detail["readings"] > 1 or (follows and version is None):
         raise UsageError(
             f"Review {review.id} has nothing that could be applied. {review.cause} Mend the source or the mapping "
             f"and run again, or dismiss it with `freshgraph review reject {review.id}`."
         )
     if missing := [column for column in rendering.mapping.columns if column not in review.detail["cells"]]:
-        raise UsageError(
-            f"This row was read before the mapping had {', '.join(missing)}. Refresh {source} first."
-        )
+        raise UsageError(f"This row was read before the mapping had {', '.join(missing)}. Refresh {source} first.")
     if follows:
         rank = sql(
             "$version AS _version, CAST($read_at AS TIMESTAMP) AS _read_at,"
@@ -79,9 +70,7 @@ def approve_row(draft: Draft, review: Review) -> RunResult:
             era_began=draft.state(source).era_began,
         )
     else:
-        rank = sql(
-            "$version AS _version, $read_at AS _read_at, $at AS _at", **vars(snapshot_ranks(draft, source)[0])
-        )
+        rank = sql("$version AS _version, $read_at AS _read_at, $at AS _at", **vars(snapshot_ranks(draft, source)[0]))
     _use_no_rows(draft, rendering)
     engine.table(
         "fresh",
@@ -118,9 +107,7 @@ def approve_row(draft: Draft, review: Review) -> RunResult:
     close_reviews(draft, source, "approved", sql("id = $id", id=review.id))
     close_reviews(draft, source, "rejected", twins)
     published = publish(draft, rendering, Intake(affected=1))
-    review_faults(
-        draft, rendering, Intake(affected=1), published, read_at=draft.now, set_aside=0, whole=False
-    )
+    review_faults(draft, rendering, Intake(affected=1), published, read_at=draft.now, set_aside=0, whole=False)
     draft.summary = f"{source}: row approved"
     return RunResult(
         draft.published, published.added, published.removed, {source: SourceCounts(changed=published.changed)}

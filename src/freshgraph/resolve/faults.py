@@ -63,11 +63,7 @@ def review_faults(
             )
             for term in rendering.terms
         )
-        seen.append(
-            sql(
-                STEPS["misfits"], any_unfit=any_unfit, cells=cells, generation=draft.generation, source=source
-            )
-        )
+        seen.append(sql(STEPS["misfits"], any_unfit=any_unfit, cells=cells, generation=draft.generation, source=source))
     if set_aside:
         cells = joined(f"{literal(column)}, {cell_column(column)}" for column in mapping.columns)
         seen.append(sql(STEPS["unreadable"], cells=cells, late=intake.late, by_version=by_version, **shared))
@@ -78,9 +74,7 @@ def review_faults(
     if published.rendered:
         gone.append("kind = 'cell' AND _key IN (SELECT _key FROM terms)")
     if whole and not intake.late:
-        gone.append(
-            sql("kind = 'row' AND (_read_at < $read_at OR NOT $by_version)", by_version=by_version, **shared)
-        )
+        gone.append(sql("kind = 'row' AND (_read_at < $read_at OR NOT $by_version)", by_version=by_version, **shared))
     if by_version:
         gone.append(f"kind = 'row' AND id IN ({sql(STEPS['overtaken'], **shared)})")
     mended = engine.table(

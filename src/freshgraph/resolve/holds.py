@@ -31,9 +31,7 @@ def commit_batch(
     """Raises BatchHeld. An approval covers only the config under which the batch was held."""
     batches = Batches(ledger.storage, source)
     mapping = config.mapping(source)
-    settings = digest(
-        config.settings.base + mapping.model_dump_json(exclude=_HARMLESS, exclude_defaults=True)
-    )
+    settings = digest(config.settings.base + mapping.model_dump_json(exclude=_HARMLESS, exclude_defaults=True))
     review_id = hold_id(source, batch_id or settings)
 
     def change(draft: Draft) -> tuple[Applied, list[Review]]:
@@ -94,9 +92,7 @@ def held_message(source: str, applied: Applied, review_id: str | None) -> str:
     return "\n  ".join(lines)
 
 
-def _hold(
-    draft: Draft, source: str, review_id: str, batch: Batch | None, settings: str, applied: Applied
-) -> None:
+def _hold(draft: Draft, source: str, review_id: str, batch: Batch | None, settings: str, applied: Applied) -> None:
     detail = {
         "batch": batch and batch.id,
         "covers": _covers(batch),

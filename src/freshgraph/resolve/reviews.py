@@ -55,9 +55,7 @@ def list_reviews(draft: Draft, sources: list[str], where: Sql, limit: int | None
         limit=limit,
     )
     for record in records:
-        record.update(
-            opened_at=record["opened_at"].replace(tzinfo=UTC), detail=json.loads(record["detail"] or "{}")
-        )
+        record.update(opened_at=record["opened_at"].replace(tzinfo=UTC), detail=json.loads(record["detail"] or "{}"))
     return [Review(**record) for record in records]
 
 

@@ -39,8 +39,7 @@ class Loader:
             return self.rebuild()
         generations = list(self.ledger.changes_since(marker.generation, self.head))
         if any(
-            each.bases[-1:] != [self.names.base]
-            for each in [*generations, self.ledger.manifest(marker.generation)]
+            each.bases[-1:] != [self.names.base] for each in [*generations, self.ledger.manifest(marker.generation)]
         ):
             return self.rebuild()
         added, removed = self._apply(generations)
@@ -70,9 +69,7 @@ class Loader:
         whole = latest.changes and not latest.previous_change
         for quads in [Sql(f"FROM {self.draft.read(latest.changes)}")] if whole else projection(self.draft):
             total = sum(segment.rows for segment in latest.changes) if whole else None
-            added += self._add(
-                sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts), total
-            )
+            added += self._add(sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts), total)
         self.target.mark(self.names, self.goal)
         return LoadResult(self.name, self.goal.generation, added, 0, rebuilt=True)
 
@@ -103,8 +100,8 @@ class Loader:
         """In bounded transactions, each with the whole of every subject in it."""
         self.engine.table(
             "updates",
-            "SELECT hash(subject) % $count AS chunk, added, concat(subject, ' ', predicate, ' ', object, ' .') AS triple,"
-            " graph FROM ($changes) ORDER BY chunk",
+            "SELECT hash(subject) % $count AS chunk, added, graph,"
+            " concat(subject, ' ', predicate, ' ', object, ' .') AS triple FROM ($changes) ORDER BY chunk",
             count=(count := max(1, math.ceil(total / self.target.max_update_quads))),
             changes=changes,
         )
@@ -116,10 +113,7 @@ class Loader:
                     chunk=chunk,
                 )
                 self.target.update(
-                    *(
-                        joined((text for added, text, _ in graphs if added == op), "\n")
-                        for op in (False, True)
-                    )
+                    *(joined((text for added, text, _ in graphs if added == op), "\n") for op in (False, True))
                 )
                 advance(sum(size for *_, size in graphs))
 

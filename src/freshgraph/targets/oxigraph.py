@@ -17,9 +17,7 @@ from freshgraph.errors import TransientError, UsageError
 from freshgraph.quadify.names import Names, term
 from freshgraph.targets.protocol import Marker
 
-_STORE_FILE = re.compile(
-    r"CURRENT|IDENTITY|LOCK|LOG(\.old\.\d+)?|(MANIFEST|OPTIONS)-\d+.*|.*\.(sst|log|dbtmp)"
-)
+_STORE_FILE = re.compile(r"CURRENT|IDENTITY|LOCK|LOG(\.old\.\d+)?|(MANIFEST|OPTIONS)-\d+.*|.*\.(sst|log|dbtmp)")
 _WIPING = "wiping"
 
 
@@ -32,9 +30,7 @@ class OxigraphTarget:
 
     def marker(self, names: Names) -> Marker | None:
         meta = ox.NamedNode(names.meta)
-        said = {
-            str(quad.predicate): quad.object for quad in self.store.quads_for_pattern(meta, None, None, meta)
-        }
+        said = {str(quad.predicate): quad.object for quad in self.store.quads_for_pattern(meta, None, None, meta)}
         values: list[Any] = [said.get(term(f"fg:{name}")) for name in ("generation", "hash", "graphs")]
         return None if None in values else Marker(int(values[0].value), values[1].value, values[2].value)
 
@@ -58,9 +54,7 @@ class OxigraphTarget:
         self.mark(names, marker)
         meta = ox.NamedNode(names.meta)
         for graph in [graph for graph in self.store.named_graphs() if owned(graph.value)]:
-            quads = (
-                quad for quad in self.store.quads_for_pattern(None, None, None, graph) if quad.subject != meta
-            )
+            quads = (quad for quad in self.store.quads_for_pattern(None, None, None, graph) if quad.subject != meta)
             while triples := [f"{quad.triple} ." for quad in islice(quads, self.max_update_quads)]:
                 self.update(f"GRAPH {graph} {{ {' '.join(triples)} }}", "")
             if graph != meta:
@@ -86,9 +80,7 @@ class OxigraphTarget:
         elif any(file.name not in ("lost+found", ".gitkeep") for file in files) and not any(
             file.name in ("CURRENT", "LOCK", "LOG") for file in own
         ):
-            raise UsageError(
-                f'{self.path} holds other files. Give the target a folder of its own in "path:".'
-            )
+            raise UsageError(f'{self.path} holds other files. Give the target a folder of its own in "path:".')
         try:
             self.store = ox.Store(self.path)
         except OSError as error:

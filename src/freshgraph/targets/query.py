@@ -39,10 +39,7 @@ class Answer:
 
     @property
     def texts(self) -> list[list[str | None]]:
-        return [
-            [None if term is None else getattr(term, "value", str(term)) for term in row]
-            for row in self.terms
-        ]
+        return [[None if term is None else getattr(term, "value", str(term)) for term in row] for row in self.terms]
 
     def to_sparql_json(self) -> dict[str, Any]:
         """The W3C's SPARQL 1.1 Query Results JSON Format."""

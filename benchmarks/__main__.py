@@ -1,0 +1,20 @@
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import morph, pipeline
+from benchmarks.measure import Report
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("--rows", type=int, nargs="+", default=[10_000, pipeline.FULL_SIZE])
+arguments = parser.parse_args()
+
+work = Path(".bench").resolve()
+morph_python = morph.install(work / "morph")
+report = Report()
+for rows in arguments.rows:
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        pipeline.run(report, Path(folder), morph_python, rows)
+    print()
+sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)
