@@ -78,6 +78,7 @@ class Instance:
             "AIRFLOW__CORE__PLUGINS_FOLDER": str(self.plugins),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(self.home / "passwords.json"),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": logins,
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.home / 'airflow.db'}?timeout=30",
             "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "false",
             # A laptop that starts four tasks at once can miss the default of five seconds.
             "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",

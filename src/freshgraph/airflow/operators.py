@@ -67,6 +67,10 @@ class ExtractOperator(SourceOperator):
             run_after=run.run_after,
             date_param=(run.conf or {}).get("date"),
         )
+        if reading.window:
+            self.log.info("Reading the past: %s up to %s.", reading.window.start, reading.window.end)
+        else:
+            self.log.info("A regular run, for %s.", reading.day)
         try:
             return project.extract(self.source, reading.day, window=reading.window)
         except MissingFile as error:
@@ -81,7 +85,9 @@ class QuadifyOperator(SourceOperator):
     def work(self, project: "Project", context: Context) -> dict[str, int]:
         result = project.quadify(self.source, _returned_by(EXTRACT, context))
         counts = asdict(result.sources.get(self.source, SourceCounts()))
-        return {"generation": result.generation, "added": result.added, "removed": result.removed, **counts}
+        summary = {"generation": result.generation, "added": result.added, "removed": result.removed, **counts}
+        self.log.info("Committed: %s.", ", ".join(f"{name} {number:,}" for name, number in summary.items()))
+        return summary
 
 
 class LoadOperator(SourceOperator):
@@ -93,6 +99,8 @@ class LoadOperator(SourceOperator):
 
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
         result = project.load(self.target)
+        change = f"{result.added:,} quads added, {result.removed:,} removed"
+        self.log.info("%s is at generation %d: %s.", self.target, result.generation, change)
         if self.outlets:
             _describe_update(self.source, context)
         return asdict(result)
@@ -127,7 +135,5 @@ def _describe_update(source: str, context: Context) -> None:
 def _returned_by(task_id: str, context: Context) -> Any:
     value = context["ti"].xcom_pull(task_ids=task_id)
     if value is None:
-        raise AirflowFailException(
-            f'"{task_id}" left no result in this run. Clear it and the tasks after it.'
-        )
+        raise AirflowFailException(f'"{task_id}" left no result in this run. Clear it and the tasks after it.')
     return value

@@ -1,0 +1,147 @@
+"""One real Airflow runs every kind of run side by side; each test then looks at a part of the outcome."""
+
+from datetime import datetime
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from demo.instance import CHECKOUT
+from tests.support.airflow import running_airflow
+from tests.support.browser import logged_in
+from tests.support.workspace import Workspace
+
+# The 4th has no file, nor has today. Ada's name changes and changes back, and Bo leaves and returns.
+SNAPSHOTS = {
+    "2024-03-01": "1,Ada\n2,Bo\n",
+    "2024-03-02": "1,Ada Lovelace\n",
+    "2024-03-03": "1,Ada\n3,Cy\n",
+    "2024-03-05": "1,Ada\n2,Bo\n3,Cyrus\n",
+}
+SOURCES = {"crm", "deals", "notes", "tags", "typo"}
+
+
+def make_project(root):
+    ws = Workspace(root)
+    ws.mapping("crm", schedule="0 2 * * *", description="{{ 6 * 7 }} <b>accounts</b>")
+    for day, rows in SNAPSHOTS.items():
+        ws.write(f"data/crm/{day}.csv", "id,name\n" + rows)
+    columns = {"name": "schema:name", "buyer": {"predicate_uri": "schema:customer", "references": "crm"}}
+    for name, schedule in [
+        ("deals", "@yearly"),
+        ("notes", {"asset": ["freshgraph_deals", "freshgraph_none"]}),
+    ]:
+        extract = {"mode": "watermark", "path": f"data/{name}.csv", "modified_at": "at"}
+        ws.mapping(name, schedule=schedule, extract=extract, predicate_mapping=columns)
+        ws.write(f"data/{name}.csv", f"id,name,buyer,at\n1,{name} one,2,2024-03-02T09:00:00Z\n")
+    ws.mapping("tags", schedule="manual")
+    ws.write("data/tags/2024-02-14.csv", "id,name\n1,red\n")
+    ws.write("data/tags/2024-02-15.csv", "id,title\n1,blue\n")
+    return ws
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scheduler")
+    ws = make_project(folder / "project")
+    ws.mapping("typo", shedule="@daily")
+    # The shipped DAG file, with retries short enough to wait for.
+    stub = (CHECKOUT / "dags" / "freshgraph_dags.py").read_text()
+    quick = stub.replace('"include")', '"include", default_args={"retries": 1, "retry_delay": 1})')
+    dags = ws.write("../dags/freshgraph_dags.py", quick).parent.resolve()
+    paused = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "true"}
+
+    with running_airflow(folder / "airflow", ws.root, dags=dags, env=paused) as airflow:
+        airflow.wait_for(lambda: len(airflow.dag_ids()) == len(SOURCES), "the DAGs to be parsed")
+        backfill = {"from_date": "2024-03-01T00:00:00Z", "to_date": "2024-03-05T23:59:59Z"}
+        options = {"dag_id": "freshgraph_crm", "run_backwards": True, "max_active_runs": 4}
+        airflow.call("POST", "backfills", backfill | options)
+        # The consumer of an asset comes before its producer: a paused DAG misses events.
+        for source in ("notes", "crm", "deals", "tags"):
+            airflow.unpause(f"freshgraph_{source}")
+        airflow.trigger("freshgraph_tags", date="2024-02-14")
+        airflow.trigger("freshgraph_tags", "2024-02-15T10:00:00Z")
+
+        def settled():
+            runs = airflow.runs()
+            ended = all(run["state"] in ("success", "failed") for run in runs)
+            regular = {run["dag_id"] for run in runs if run["run_type"] != "backfill"}
+            return ended and regular == {f"freshgraph_{name}" for name in SOURCES}
+
+        airflow.wait_for(settled, "every run to end", seconds=300)
+        yield SimpleNamespace(ws=ws, airflow=airflow)
+
+
+def runs_of(stage, source, run_type):
+    return [run for run in stage.airflow.runs(f"freshgraph_{source}") if run["run_type"] == run_type]
+
+
+def outcome(stage, run):
+    return {name: (task["state"], task["try_number"]) for name, task in stage.airflow.tasks(run).items()}
+
+
+def test_the_graph_equals_that_of_a_serial_run(stage, tmp_path):
+    serial = make_project(tmp_path)
+    for day in SNAPSHOTS:
+        serial.project.refresh(["crm"], date=day)
+    serial.project.refresh(["deals", "notes"])
+    serial.project.refresh(["tags"], date="2024-02-14")
+    assert stage.ws.values() == ["Ada", "Bo", "Cyrus", "deals one", "notes one", "red"]
+    assert stage.ws.quads() == serial.quads()
+
+
+def test_the_backfill_ran_backwards_four_at_once_beside_a_scheduled_run(stage):
+    runs = sorted(runs_of(stage, "crm", "backfill"), key=lambda run: run["logical_date"])
+    (beside,) = runs_of(stage, "deals", "scheduled")
+    assert [run["state"] for run in [*runs, beside]] == ["success"] * 6
+
+    def span(run):
+        return [datetime.fromisoformat(run[end]) for end in ("start_date", "end_date")]
+
+    starts, ends = zip(*map(span, runs[1:]), strict=True)
+    assert max(starts) < min(ends) <= span(runs[0])[0]
+    assert span(beside)[0] < max(ends) and min(starts) < span(beside)[1]
+
+
+def test_a_backfill_skips_a_date_with_no_file_and_announces_nothing(stage):
+    (run,) = (run for run in runs_of(stage, "crm", "backfill") if run["logical_date"].startswith("2024-03-04"))
+    assert {state for state, _ in outcome(stage, run).values()} == {"skipped"}
+    assert run["dag_run_id"] not in {e["source_run_id"] for e in stage.airflow.asset_events("freshgraph_crm")}
+
+
+def test_a_scheduled_run_with_no_file_retries_then_fails(stage):
+    run = runs_of(stage, "crm", "scheduled")[0]
+    assert (run["state"], outcome(stage, run)["extract"]) == ("failed", ("failed", 2))
+
+
+def test_a_source_that_does_not_fit_fails_with_no_retry(stage):
+    by_date, misfit = sorted(runs_of(stage, "tags", "manual"), key=lambda run: run["logical_date"] or "")
+    assert (by_date["state"], misfit["state"]) == ("success", "failed")
+    assert [tries for state, tries in outcome(stage, misfit).values() if state == "failed"] == [1]
+
+
+def test_the_asset_carries_the_counts_and_triggers_its_consumer(stage):
+    (event,) = stage.airflow.asset_events("freshgraph_deals")
+    assert (event["name"], event["extra"]["read"], event["extra"]["changed"]) == ("freshgraph_deals", 1, 1)
+    assert event["extra"]["generation"] >= 1
+    (run,) = runs_of(stage, "notes", "asset_triggered")
+    assert (run["state"], run["logical_date"]) == ("success", None)
+
+
+def test_a_broken_mapping_fails_unprompted_with_its_problems_in_the_log(stage):
+    run = runs_of(stage, "typo", "scheduled")[0]
+    assert outcome(stage, run) == {"report_problems": ("failed", 1)}
+    assert 'unknown key "shedule"' in stage.airflow.log(run, "report_problems")
+    assert stage.airflow.call("GET", "importErrors")["import_errors"] == []
+
+
+def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
+    with logged_in(stage.airflow.instance) as page:
+        page.goto("/dags")
+        for source in SOURCES:
+            link = page.get_by_role("link", name=f"freshgraph_{source}", exact=True)
+            expect(link).to_be_visible(timeout=60_000)
+        for source, words in [("typo", 'unknown key "shedule"'), ("crm", "{{ 6 * 7 }} <b>accounts</b>")]:
+            page.goto(f"/dags/freshgraph_{source}")
+            page.get_by_role("button", name="Dag Docs").click()
+            expect(page.get_by_role("dialog")).to_contain_text(words, timeout=60_000)
