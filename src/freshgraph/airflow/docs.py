@@ -48,11 +48,7 @@ def broken_docs(problems: str, consequence: str) -> str:
 def _mode(extract: Extract) -> str:
     if extract.watermark_column:
         return f"The rows that are new since the last run, going by {_text(extract.watermark_column)}"
-    return (
-        "A full snapshot for the run's UTC date"
-        if extract.dated
-        else "A full snapshot, dated when it is read"
-    )
+    return "A full snapshot for the run's UTC date" if extract.dated else "A full snapshot, dated when it is read"
 
 
 def _when(schedule: str | AssetSchedule) -> str:

@@ -44,9 +44,7 @@ def triggers_itself(source: str, mappings: Lookup[str, Mapping]) -> bool:
     while waiting:
         mapping = mappings.get(waiting.pop())
         if mapping and isinstance(mapping.schedule, AssetSchedule):
-            upstream = {
-                name.removeprefix(PREFIX) for name in mapping.schedule.asset if name.startswith(PREFIX)
-            }
+            upstream = {name.removeprefix(PREFIX) for name in mapping.schedule.asset if name.startswith(PREFIX)}
             waiting += upstream - seen
             seen |= upstream
     return source in seen
