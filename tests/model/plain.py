@@ -16,7 +16,7 @@ from tests.support.workspace import BASE, CURRENT, META
 
 FG = Namespace("urn:freshgraph:")
 SPELLINGS = {
-    "integer": (r"[+-]?\d+", int),
+    "integer": (r"[+-]?\d+(\.0+)?", lambda text: int(Decimal(text))),
     "decimal": (r"[+-]?\d+(\.\d+)?", Decimal),
     "boolean": ("true|false", lambda text: text == "true"),
     "date": (r"\d{4}-\d\d-\d\d", date.fromisoformat),
