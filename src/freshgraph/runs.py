@@ -118,11 +118,6 @@ class Run:
     def _apply_mapping_alone(self, source: str) -> None:
         """An edit that needs no new column need not wait for the next file."""
         stored, mapping = self.ledger.state(self.ledger.head(), source).rendering, self.config.mapping(source)
-        if (
-            stored
-            and stored.mapping != mapping
-            and (stored.mapping.primary_key, stored.mapping.extract) == (mapping.primary_key, mapping.extract)
-            and set(mapping.columns) <= set(stored.mapping.columns)
-        ):
+        if stored and stored.mapping != mapping and mapping.can_use_rows_of(stored.mapping):
             with self.going_on():
                 self.result.include(self.commit(source, None))

@@ -124,8 +124,7 @@ class History:
         line = list(row.values())
         if self.chance(0.75):
             return [line]
-        # Not "city", which can be unmapped: twins that would then agree have a test of their own in promise 5.
-        column = self.random.choice(["name", "name", "unused"])
+        column = self.random.choice(["name", "city", "unused"])
         choices = [
             [line, line],
             [line, list((row | {column: "Twin"}).values())],
@@ -208,7 +207,9 @@ class History:
         if not self.waiting:
             return
         batch, handle = self.waiting.pop(self.random.randrange(len(self.waiting)))
-        if batch.mapped == set(self.mappings[batch.source]["predicate_mapping"]):
+        if batch.mapped >= set(self.mappings[batch.source]["predicate_mapping"]):
+            # Only the columns mapped now are stored.
+            batch.mapped = set(self.mappings[batch.source]["predicate_mapping"])
             self.commit(batch, handle)
         else:
             with pytest.raises(UsageError, match="again"):

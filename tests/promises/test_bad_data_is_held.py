@@ -159,7 +159,6 @@ class TestRowsSetAside:
         ws.project.refresh(date=DAY2)
         assert (ws.project.reviews(), ws.values()) == ([], ["Acme", "Bolt"])
 
-    @pytest.mark.xfail(strict=True, reason="rows set aside are retried only when their date is read again")
     def test_twins_are_retried_when_the_mapping_drops_the_column_they_differ_in(self, ws):
         ws.mapping(predicate_mapping=SIZED)
         ws.snapshot(DAY2, sized("1,Acme,", "2,Bolt Ltd,1", "2,Bolt Ltd,2"))

@@ -55,9 +55,7 @@ def postgres():
 
         def run(program, *arguments):
             command = [programs / program, "--pgdata=data", *arguments]
-            done = subprocess.run(
-                command, cwd=folder, user=owner, capture_output=True, text=True, timeout=120
-            )
+            done = subprocess.run(command, cwd=folder, user=owner, capture_output=True, text=True, timeout=120)
             assert done.returncode == 0, done.stdout + done.stderr
 
         password = Path(folder, "password")

@@ -9,14 +9,13 @@ from airflow.sdk import DAG
 from freshgraph.airflow.docs import broken_docs
 from freshgraph.airflow.operators import ProblemsOperator
 from freshgraph.airflow.schedules import PREFIX, cron_timetable
-
-_OWN_DAGS = ("reconcile", "health", "maintenance")
+from freshgraph.config.mapping import RESERVED_NAMES
 
 
 def broken_source_dag(name: str, problems: str, default_args: dict[str, Any]) -> DAG:
     """Takes the source's own DAG id where it can, so that its history and alerts carry on."""
     usable = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:100]
-    if usable != name or name in ("", *_OWN_DAGS):
+    if usable != name or name in ("", *RESERVED_NAMES):
         # No source name has a dot, so this displaces no other DAG.
         usable += "." + hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:8]
     return _failing_dag(PREFIX + usable, problems, "This source is not being read.", default_args)

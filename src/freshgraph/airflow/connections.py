@@ -60,9 +60,7 @@ def find_database(conn_id: str) -> Database:
             hook = connection.get_hook(hook_params=options)
         except Exception as error:
             package = _EXTRAS.get(kind, f"the Airflow provider for {kind}")
-            raise failure(
-                conn_id, error, f"Check the connection's type, or install {package}.", secrets
-            ) from None
+            raise failure(conn_id, error, f"Check the connection's type, or install {package}.", secrets) from None
     if not isinstance(hook, DbApiHook):
         raise SourceError(f'{conn_id}: a connection of type "{kind}" does not run SQL. Name a database\'s.')
     return Database(kind, hook, secrets)

@@ -24,6 +24,7 @@ from freshgraph.config.values import (
 from freshgraph.config.vocabulary import PREFIXES, XSD, expand
 
 MAX_COLUMNS = 1000
+RESERVED_NAMES = ("reconcile", "health", "maintenance")
 DATATYPES = {name: XSD + name for name in ("string", "integer", "decimal", "double", "boolean", "date")} | {
     "datetime": XSD + "dateTime",
     "uri": "uri",
@@ -188,7 +189,7 @@ class Mapping(Model):
         key = given.get("primary_key")
         if isinstance(key, list) and len(key) > 1 and "*" in key:
             yield ("primary_key",), '"*" already means every column.', 'Write primary_key: "*" alone.'
-        if given.get("source_name") in ("reconcile", "health", "maintenance"):
+        if given.get("source_name") in RESERVED_NAMES:
             yield ("source_name",), "this name belongs to one of freshgraph's own DAGs.", "Choose another."
         columns = given.get("predicate_mapping")
         seen: set[str] = set()
@@ -224,6 +225,12 @@ class Mapping(Model):
         """The column's name, then the other names it has had."""
         aliases = (alias for each in self.predicate_mapping.get(column, ()) for alias in each.aliases)
         return list(dict.fromkeys([column, *aliases]))
+
+    def can_use_rows_of(self, other: "Mapping") -> bool:
+        """Whether rows read under the other mapping have the keys, times and columns that this one needs."""
+        read = {"primary_key": True, "timezone": True, "extract": set(Extract.model_fields) - {"lookback"}}
+        alike = self.model_dump(include=read) == other.model_dump(include=read)  # type: ignore[arg-type]
+        return alike and set(self.columns) <= set(other.columns)
 
     def is_optional(self, column: str) -> bool:
         needed = (*self.key_columns, self.extract.modified_at, self.extract.version)

@@ -24,6 +24,7 @@ class Kind(IntEnum):
     TIME = 8  # 09:30:00
     BINARY = 9  # 0AFF
     LIST = 10  # a JSON array of cells, none of them a list
+    CONFLICT = 11  # what twins disagree on; it has no value
 
 
 CELL = Sql("STRUCT(text VARCHAR, kind UTINYINT)")

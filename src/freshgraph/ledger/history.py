@@ -1,7 +1,7 @@
 """A source's statements, as a mapping sees them, and the checkpoint that keeps old ones out of the way."""
 
-from freshgraph.engine.sql import Sql, all_of, joined, sql, steps_beside
-from freshgraph.extract.cells import cell_column, cell_columns
+from freshgraph.engine.sql import Sql, all_of, any_of, joined, sql, steps_beside
+from freshgraph.extract.cells import Kind, cell_column, cell_columns
 from freshgraph.ledger.draft import Draft, merge_start
 from freshgraph.ledger.tables import column_names
 from freshgraph.quadify.rendering import Rendering
@@ -12,7 +12,14 @@ _LONG_TAIL_ROWS = 50_000
 
 def statements(draft: Draft, rendering: Rendering, *, deep: bool) -> Sql:
     """With `deep`, all of them. Without, enough to add versions that are newer than the horizon."""
-    return as_mapped(draft, rendering, "rows", *(["archive"] if deep else []))
+    return sql(
+        "(SELECT * REPLACE (CASE WHEN _state = 'twins' AND NOT $conflict THEN 'row' ELSE _state END AS _state)"
+        " FROM $stored)",
+        conflict=any_of(
+            f"{cell_column(column)}.kind IS NOT DISTINCT FROM {Kind.CONFLICT:d}" for column in rendering.mapping.columns
+        ),
+        stored=as_mapped(draft, rendering, "rows", *(["archive"] if deep else [])),
+    )
 
 
 def as_mapped(draft: Draft, rendering: Rendering, *tables: str) -> Sql:

@@ -8,7 +8,7 @@ _STATEMENTS = f"_key VARCHAR, {_RANK}, _generation BIGINT, _at TIMESTAMP, _state
 
 COLUMNS = {
     # What the source said of a key, whenever that differed from what it had said before; cells follow.
-    # `_state` is row, absent, kept (named by a row set aside) or matched (by a row with no key).
+    # `_state` is row, absent, twins, kept (named by a row set aside) or matched (by a row with no key).
     "rows": _STATEMENTS,
     # Statements that a checkpoint moved out of the way of ordinary runs.
     "archive": _STATEMENTS,

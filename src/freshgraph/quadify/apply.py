@@ -11,7 +11,7 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import UsageError
-from freshgraph.extract.batch import epoch_seconds, reading_signature, start_of
+from freshgraph.extract.batch import epoch_seconds, start_of
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import SourceState
@@ -128,7 +128,7 @@ def begin_era(state: SourceState, at: datetime) -> None:
 
 
 def _check_still_fits(batch: Batch, mapping: Mapping) -> None:
-    if reading_signature(batch.mapping) != reading_signature(mapping):
+    if not mapping.can_use_rows_of(batch.mapping):
         raise UsageError(
             f"The batch {batch.label} was read before the mapping's columns, key or extract settings changed. "
             "Extract it again (in Airflow, clear the whole run)."

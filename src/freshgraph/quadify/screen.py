@@ -1,12 +1,13 @@
-"""Sorts the relation `batch` into `good` rows and rows `set_aside`."""
+"""Sorts the relation `batch` into `good` rows and rows `set_aside`, of which `twins` gives what each pair agrees on."""
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, steps_beside
-from freshgraph.extract.cells import cell_column
+from freshgraph.extract.cells import Kind, cell, cell_column
 
 STEPS = steps_beside(__file__)
 TWIN_FAULT = "Another row has the same key and version but other values. Remove one, or approve the right one."
+_CONFLICT = cell(Sql("'?'"), Kind.CONFLICT)
 NONE_APPROVED = Sql("SELECT '' AS id WHERE false")
 
 
@@ -21,6 +22,7 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
     if not engine.table("suspect", STEPS["suspect"], identity=identity):
         engine.table("set_aside", "SELECT *, '' AS _id FROM batch WHERE false")
         engine.view("good", "SELECT * EXCLUDE (_fault) FROM batch")
+        engine.view("twins", "SELECT * EXCLUDE (_fault, _id) FROM set_aside")
         return 0
     engine.view("approved_rows", approved)
     engine.view("repeated", "SELECT $identity FROM suspect WHERE _readable > 1", identity=identity)
@@ -30,4 +32,9 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
     engine.view("overruled", "SELECT $i FROM repeated UNION SELECT $i FROM judged WHERE _mended", i=identity)
     engine.view("set_aside", "SELECT * EXCLUDE (_mended) FROM judged WHERE _fault IS NOT NULL")
     engine.view("good", STEPS["good"], identity=identity)
+    agreed = joined(
+        f"CASE WHEN count(DISTINCT coalesce({name}.text, '')) = 1 THEN min({name}) ELSE {_CONFLICT} END AS {name}"
+        for name in map(cell_column, mapping.columns)
+    )
+    engine.table("twins", STEPS["twins"], agreed=agreed, twin_fault=TWIN_FAULT)
     return int(engine.value("SELECT count(DISTINCT _id) FROM set_aside"))

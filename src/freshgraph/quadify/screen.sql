@@ -35,3 +35,7 @@ SELECT * EXCLUDE (_fault) FROM batch ANTI JOIN overruled USING ($identity) WHERE
 UNION ALL BY NAME
 (SELECT * EXCLUDE (_fault, _id, _mended) FROM judged WHERE _fault IS NULL
  QUALIFY row_number() OVER (PARTITION BY $identity ORDER BY _mended DESC, _id) = 1);
+
+-- twins: one row for each set of twins, so that a mapping without the columns they differ in can still read it.
+SELECT _key, _version, min(_at) AS _at, min(_place) AS _place, arg_min(_row, _place) AS _row, $agreed
+FROM set_aside WHERE _fault = $twin_fault GROUP BY _key, _version;

@@ -9,7 +9,10 @@ SELECT * FROM earlier ANTI JOIN superseded USING (_key, _version, _read_at, _gen
 -- said: this snapshot. A row set aside speaks for the key that it names.
 SELECT _key, 'row' AS _state, _place, _row, $cells FROM good
 UNION ALL BY NAME
-SELECT DISTINCT _key, 'kept' AS _state FROM set_aside ANTI JOIN good USING (_key) WHERE _key IS NOT NULL;
+SELECT _key, 'twins' AS _state, _place, _row, $cells FROM twins
+UNION ALL BY NAME
+SELECT DISTINCT _key, 'kept' AS _state
+FROM set_aside ANTI JOIN good USING (_key) ANTI JOIN twins USING (_key) WHERE _key IS NOT NULL;
 
 -- differences: where it departs from the one before.
 SELECT coalesce(s._key, b._key) AS _key, $rank, coalesce(s._state, 'absent') AS _state, s._place, s._row, $said_cells

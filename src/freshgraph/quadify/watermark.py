@@ -35,7 +35,9 @@ def take_versions(
             "known",
             "SELECT * FROM $stored $only",
             stored=statements(draft, rendering, deep=deep),
-            only=Sql("" if end_others else "SEMI JOIN good USING (_key)"),
+            only=Sql(
+                "" if end_others else "SEMI JOIN (SELECT _key FROM good UNION ALL SELECT _key FROM twins) USING (_key)"
+            ),
         )
         engine.table(
             "offered",

@@ -1,16 +1,20 @@
 -- offered: each good row, beside what is known of its key.
-WITH versioned AS (SELECT * REPLACE ($offset + _version AS _version) FROM good),
+WITH versioned AS (
+    SELECT * REPLACE ($offset + _version AS _version)
+    FROM (SELECT *, 'row' AS _state FROM good UNION ALL BY NAME SELECT *, 'twins' AS _state FROM twins)
+),
 read_before AS (
     SELECT * FROM known SEMI JOIN versioned USING (_key, _version) WHERE _read_at <= $read_at
     QUALIFY row_number() OVER (PARTITION BY _key, _version ORDER BY _read_at DESC, _generation DESC) = 1
 ), heads AS (
-    SELECT _key, max(_version) AS _newest, max(_version) FILTER (_at < $horizon) AS _newest_archivable,
+    SELECT _key, max(_version) FILTER (_state <> 'twins') AS _newest,
+           max(_version) FILTER (_at < $horizon) AS _newest_archivable,
            min(_version) FILTER (_at >= $horizon) AS _oldest_recent
     FROM known GROUP BY _key
 )
-SELECT g._key, g._version, $read_at AS _read_at, CAST($generation AS BIGINT) AS _generation, 'row' AS _state,
+SELECT g._key, g._version, $read_at AS _read_at, CAST($generation AS BIGINT) AS _generation, g._state,
        g._place, g._row, $cells,
-       coalesce(r._state = 'row' AND NOT $cells_differ, false) AS _reread,
+       coalesce(r._state = g._state AND NOT $cells_differ, false) AS _reread,
        CASE WHEN _reread THEN r._at ELSE greatest(coalesce(g._at, $read_at), $era_began) END AS _at,
        g._version < h._newest AS _stale,
        h._key IS NOT NULL AND (_stale OR g._at < $horizon OR g._version <= h._newest_archivable
