@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from freshgraph.api import Project
+    from freshgraph.api.project import Project
     from freshgraph.config.scaffold import init
     from freshgraph.files import quadify_file
 
 __all__ = ["Project", "init", "quadify_file"]
-_HOMES = {"Project": "api", "init": "config.scaffold", "quadify_file": "files"}
+_HOMES = {"Project": "api.project", "init": "config.scaffold", "quadify_file": "files"}
 
 
 def __getattr__(name: str) -> Any:

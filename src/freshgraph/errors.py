@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-
-from freshgraph.results import RunResult
+from typing import Any
 
 
 class FreshgraphError(Exception):
     """A failure that running again will not cure."""
 
     exit_code = 1
-    result: RunResult | None = None
+    result: Any = None
     """What the run did get done, when it went on past the failure."""
 
 

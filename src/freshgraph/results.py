@@ -29,11 +29,17 @@ class RunResult:
     """A message for each source or target that failed while the others went on."""
     skipped: list[str] = field(default_factory=list)
     """Dates for which a backfill found no file."""
+    repaired: int = 0
+    """Findings of a sweep that were mended."""
+    lapsed: int = 0
+    """Findings that were not, since their records had changed in the meantime."""
 
     def include(self, other: "RunResult") -> None:
         self.generation = max(self.generation, other.generation)
         self.added += other.added
         self.removed += other.removed
+        self.repaired += other.repaired
+        self.lapsed += other.lapsed
         for name, counts in other.sources.items():
             total = self.sources.setdefault(name, SourceCounts())
             for count, amount in vars(counts).items():
@@ -58,3 +64,17 @@ class FileResult:
 def describe_fault(place: str, row: int, column: str | None, value: str | None, cause: str) -> str:
     cell = f", column {column} ({value[:60]!r})" if column and value else ""
     return f"{place}, row {row}{cell}: {cause}"
+
+
+DRIFT = ("missing_in_graph", "missing_in_source", "different")
+
+
+@dataclass(frozen=True)
+class SweepCounts:
+    """Records. The first three are drift; the last two are explained."""
+
+    missing_in_graph: int = 0
+    missing_in_source: int = 0
+    different: int = 0
+    by_policy: int = 0
+    pending: int = 0

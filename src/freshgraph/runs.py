@@ -36,8 +36,8 @@ class Run:
         batches = into or Batches(self.ledger.storage, source)
         return extract_batch(self.engine, self.config, mapping, batches, watermark, day, window)
 
-    def commit(self, source: str, batch_id: str | None, *, approve: bool = False) -> RunResult:
-        return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approve=approve)
+    def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
+        return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approved_by=approved_by)
 
     def load(self, name: str, *, rebuild: bool = False) -> LoadResult:
         with self.open_target(name) as target:
@@ -56,7 +56,7 @@ class Run:
         if day and extract.mode == "snapshot" and not extract.dated:
             log.warning("%s has no {ds}, so it is dated now, when it is read, and not %s.", source, day)
             day = None
-        window = whole_day(day) if day else None
+        window = whole_day(day, by_hand=True) if day else None
         with self.going_on():
             if dry_run:
                 self._rehearse(source, day, window)
@@ -83,11 +83,15 @@ class Run:
                 if self.errors and isinstance(self.errors[-1], UsageError):
                     break
 
-    def finish(self, *, load: bool = True) -> RunResult:
-        """Load every target, then raise whatever went wrong on the way."""
-        for name in self.config.settings.targets if load else ():
+    def load_all(self) -> None:
+        for name in self.config.settings.targets:
             with self.going_on():
                 self.load(name)
+
+    def finish(self, *, load: bool = True) -> RunResult:
+        """Load every target, then raise whatever went wrong on the way."""
+        if load:
+            self.load_all()
         self.result.generation = max(self.result.generation, self.ledger.head().published)
         if not self.errors:
             return self.result

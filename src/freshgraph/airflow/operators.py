@@ -16,7 +16,7 @@ from freshgraph.errors import FreshgraphError, MissingFile, TransientError
 from freshgraph.results import SourceCounts
 
 if TYPE_CHECKING:
-    from freshgraph.api import Project
+    from freshgraph.api.project import Project
 
 EXTRACT = "extract"
 QUADIFY = "quadify"
@@ -34,7 +34,7 @@ class ProjectOperator(BaseOperator):
 
     def execute(self, context: Context) -> Any:
         # Imported here, so that parsing a DAG file loads no engine.
-        from freshgraph.api import Project
+        from freshgraph.api.project import Project
 
         try:
             return self.work(Project(self.root), context)

@@ -8,31 +8,36 @@ import typer
 
 from freshgraph.cli.run import report
 from freshgraph.cli.terminal import Json, open_project, print_table, printable, printed_json
+from freshgraph.errors import UsageError
 
-app = typer.Typer(no_args_is_help=True, help="Held batches, rows set aside and cells that do not fit.")
+app = typer.Typer(no_args_is_help=True, help="Held batches, bad rows and cells, and drift.")
 Id = Annotated[str, typer.Argument(metavar="ID", help="A review's id, or at least its first six characters.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
+Source = Annotated[str | None, typer.Option(help="Only this source's.")]
+Kind = Annotated[str | None, typer.Option(help="batch, row, cell, different or missing_in_source.")]
 TABLE_ROWS = 200
 
 
 @app.command("list")
 def list_reviews(
     context: typer.Context,
-    source: Annotated[str | None, typer.Option(help="Only this source's.")] = None,
+    source: Source = None,
+    kind: Kind = None,
     include_closed: Annotated[bool, typer.Option("--all", help="Closed ones too.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the open reviews."""
     limit = None if as_json or context.obj.as_json else TABLE_ROWS + 1
-    reviews = open_project(context).reviews(source, include_closed, limit)
+    reviews = open_project(context).reviews(source, include_closed, limit, kind=kind)
     if printed_json(context, as_json, reviews):
         return
     if not reviews:
         print("No reviews.")
         return
     print_table(
-        ["id", "kind", "status", "place", "row", "column", "value", "cause"],
+        ["id", "kind", "status", "key", "place", "row", "column", "value", "cause"],
         (
-            (r.id[:10], r.kind, r.status, r.place, r.row, r.column, (r.value or "")[:30], r.cause)
+            (r.id[:10], r.kind, r.status, r.key, r.place, r.row, r.column, (r.value or "")[:30], r.cause)
             for r in reviews[:TABLE_ROWS]
         ),
     )
@@ -52,18 +57,40 @@ def show(context: typer.Context, review_id: Id, as_json: Json = False) -> None:
     fields |= detail.get("counts", {})
     fields |= {f"cell {column}": cell["text"] or "" for column, cell in detail.get("cells", {}).items()}
     lines = [f"{name}: {value}" for name, value in fields.items() if value is not None]
+    lines += [
+        f"{each['predicate']} in {each['part']}: source {each['source'] or []}, graph {each['graph'] or []}"
+        for each in detail.get("differences") or ()
+    ]
     print(printable("\n".join([*lines, *detail.get("bad_rows", ())])))
 
 
 @app.command()
-def approve(context: typer.Context, review_id: Id, as_json: Json = False) -> None:
-    """Apply a held batch, or a row as it was read, and load the result."""
-    report(context, as_json, lambda: open_project(context).approve(review_id))
+def approve(
+    context: typer.Context, review_ids: Ids = None, source: Source = None, kind: Kind = None, as_json: Json = False
+) -> None:
+    """Apply held batches, rows as they were read, or what a sweep found, and load the result."""
+    project = open_project(context)
+    bulk = _bulk(review_ids, source, kind)
+    report(context, as_json, lambda: project.approve_all(*bulk) if bulk else project.approve(*review_ids or ()))
 
 
 @app.command()
-def reject(context: typer.Context, review_id: Id, as_json: Json = False) -> None:
-    """Drop a held batch, or dismiss a bad row or cell for good."""
-    open_project(context).reject(review_id)
-    if not printed_json(context, as_json, {"id": review_id, "status": "rejected"}):
+def reject(
+    context: typer.Context, review_ids: Ids = None, source: Source = None, kind: Kind = None, as_json: Json = False
+) -> None:
+    """Drop held batches, or dismiss other reviews for as long as the values stay the same."""
+    project = open_project(context)
+    if bulk := _bulk(review_ids, source, kind):
+        project.reject_all(*bulk)
+    else:
+        project.reject(*review_ids or ())
+    if not printed_json(context, as_json, {"status": "rejected"}):
         print("Rejected. The graph is unchanged.")
+
+
+def _bulk(review_ids: list[str] | None, source: str | None, kind: str | None) -> tuple[str, str] | None:
+    if review_ids and not (source or kind):
+        return None
+    if source and kind and not review_ids:
+        return source, kind
+    raise UsageError("Give either ids, or both --source and --kind for all such open reviews.")

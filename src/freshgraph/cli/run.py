@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 import freshgraph
-from freshgraph.cli.terminal import Json, Out, open_project, print_table, printed_json
-from freshgraph.errors import FreshgraphError
+from freshgraph.cli.terminal import Json, Out, open_project, print_table, printed_json, reported
 from freshgraph.results import RunResult, SourceCounts
 
 app = typer.Typer()
@@ -17,8 +16,6 @@ Date = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: t
 
 
 def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], *, dry_run: bool = False) -> None:
-    """Print what a run did, also when part of it failed."""
-
     def show(result: RunResult) -> None:
         if printed_json(context, as_json, result):
             return
@@ -27,15 +24,12 @@ def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], 
             print_table(["source", *vars(SourceCounts())], counts)
         lead = "Dry run, nothing stored" if dry_run else f"Generation {result.generation}"
         print(f"{lead}: {result.added:,} quads added, {result.removed:,} removed.")
+        if result.lapsed:
+            print(f"{result.lapsed:,} repair(s) lapsed, since their records changed after the sweep.")
         if result.skipped:
             print(f"No file for {len(result.skipped)} date(s): {', '.join(result.skipped)}")
 
-    try:
-        show(run())
-    except FreshgraphError as error:
-        if error.result:
-            show(error.result)
-        raise
+    reported(run, show)
 
 
 @app.command()

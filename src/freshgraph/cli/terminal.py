@@ -4,21 +4,23 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 import freshgraph
+from freshgraph.errors import FreshgraphError
 from freshgraph.progress import Advance
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+T = TypeVar("T")
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", help="Write here instead of stdout; .gz compresses.")]
 
@@ -41,9 +43,21 @@ def printed_json(context: typer.Context, as_json: bool, result: Any) -> bool:
     return False
 
 
+def reported(run: Callable[[], T], show: Callable[[T], None]) -> None:
+    """Show what a run did, also when part of it failed."""
+    try:
+        show(run())
+    except FreshgraphError as error:
+        if error.result:
+            show(error.result)
+        raise
+
+
 def _plain(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 

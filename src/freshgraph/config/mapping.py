@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import Document
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, parse, suggest
 from freshgraph.config.values import (
@@ -165,6 +166,8 @@ class Mapping(Model):
     guards: Guards = Field(default_factory=Guards)
     schedule: str | AssetSchedule = "@daily"
     reconcile: str = "@weekly"
+    repair: bool = False
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
     freshness: Duration | None = None
     description: str = ""
     owner: Text = "freshgraph"

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ByteSize, Field
 
+from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import SUFFIXES, Document, read_document
 from freshgraph.config.mapping import Mapping, Text, parse_mapping
 from freshgraph.config.model import Clash, Model, OneOrMany, parse, suggest
@@ -31,6 +32,7 @@ class Settings(Model):
         default_factory=lambda: {"graph": TargetSettings(type="oxigraph", path="state/graph")}
     )
     prefixes: dict[str, str] = {}
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
     memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
 
     @classmethod

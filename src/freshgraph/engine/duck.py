@@ -1,5 +1,6 @@
 """One DuckDB session: bounded memory, spilling to a scratch folder that goes when it closes."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,9 +68,13 @@ class Engine:
         self._kinds[name] = kind
 
 
+def exact_name(path: Path) -> str:
+    return glob.escape(str(path))
+
+
 def parquet(paths: list[Path]) -> Sql:
     """Files by their exact names: neither a `[` nor a `key=value` in a folder's name means anything."""
-    exact = ["".join(f"[{c}]" if c in "[*?" else c for c in str(path)) for path in paths]
+    exact = list(map(exact_name, paths))
     return sql("read_parquet($exact, union_by_name = true, hive_partitioning = false)", exact=exact)
 
 

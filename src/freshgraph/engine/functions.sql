@@ -76,3 +76,18 @@ CREATE MACRO fingerprint(t) AS left(md5(t), 24);
 CREATE MACRO set_text(terms) AS
     list_transform([terms], lambda members: CASE WHEN list_count(members) = len(members)
         THEN ltrim(coalesce(array_to_string(list_sort(list_distinct(members)), chr(10)), ''), chr(10)) END)[1];
+
+-- Reading terms back from a store.
+CREATE MACRO unescaped(t) AS
+    CASE WHEN NOT contains(t, '\') THEN t
+         ELSE array_to_string(list_transform(regexp_extract_all(t, '(?s)[^\\]+|\\u[0-9A-Fa-f]{4}|\\.'), lambda piece:
+             CASE WHEN starts_with(piece, '\') THEN coalesce(TRY(json_extract_string('"' || piece || '"', '$')), piece)
+                  ELSE piece END), '') END;
+CREATE MACRO number_text(t) AS CASE WHEN regexp_full_match(t, '[+-]?(\d+\.?\d*|\.\d+)') THEN decimal_text(t) END;
+CREATE MACRO amount_of(t, unit) AS coalesce(TRY_CAST(regexp_extract(t, '([\d.]+)' || unit, 1) AS DECIMAL(28, 9)), 0);
+CREATE MACRO duration_text(t) AS
+    CASE WHEN regexp_full_match(t, '-?P[\d.YMDTHS]+') THEN concat_ws(' ', 'duration', starts_with(t, '-'),
+        12 * amount_of(t, 'Y') + amount_of(split_part(t, 'T', 1), 'M'),
+        86400 * amount_of(t, 'D') + 3600 * amount_of(t, 'H') + 60 * amount_of(split_part(t, 'T', 2), 'M')
+            + amount_of(t, 'S')) END;
+CREATE MACRO readable_key(key) AS coalesce(TRY(url_decode(key)), key);

@@ -30,8 +30,8 @@ def start_of(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 
 
-def whole_day(day: date) -> Window:
-    return Window(start_of(day), start_of(day + timedelta(days=1)))
+def whole_day(day: date, *, by_hand: bool = False) -> Window:
+    return Window(start_of(day), start_of(day + timedelta(days=1)), by_hand)
 
 
 def reading_signature(mapping: Mapping) -> str:
@@ -70,6 +70,7 @@ def extract_batch(
             day=request.days[-1] if request.days else None,
             rows=rows,
             backfill=backfill is not None,
+            by_hand=bool(backfill and backfill.by_hand),
             whole=not follows or not (backfill or watermark),
             watermark=_watermark_reached(engine, mapping, read_at) if follows and not backfill else None,
         )
@@ -80,6 +81,10 @@ def extract_batch(
     if reading.unmapped:
         log.info("%s: columns not in the mapping are left out: %s", batch.source, ", ".join(reading.unmapped))
     return batch
+
+
+def use_batch(engine: Engine, batches: Batches, batch_id: str) -> None:
+    engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch_id)])}"))
 
 
 def _request(

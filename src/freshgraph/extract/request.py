@@ -16,6 +16,8 @@ class Window:
 
     start: Stamp
     end: datetime | None = None
+    by_hand: bool = False
+    """Asked for as one date, and not as part of a backfill."""
 
 
 @dataclass(frozen=True)

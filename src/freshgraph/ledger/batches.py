@@ -8,6 +8,8 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.ledger.manifest import Stored, Watermark
 from freshgraph.ledger.storage import Storage
 
+_ID_TIME = "%Y%m%dT%H%M%S%f"
+
 
 class Batch(Stored):
     id: str
@@ -17,6 +19,7 @@ class Batch(Stored):
     """The date that filled `{ds}`, if any."""
     rows: int
     backfill: bool
+    by_hand: bool = False
     whole: bool
     """Whether it holds every row of the source."""
     watermark: Watermark | None = None
@@ -38,7 +41,7 @@ class Batches:
     def begin(self) -> tuple[str, datetime]:
         """An id, which sorts by when the read began. It is listed from now on, so later reads know of it."""
         now = datetime.now(UTC)
-        batch_id = f"{now:%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:8]}"
+        batch_id = f"{now:{_ID_TIME}}-{uuid.uuid4().hex[:8]}"
         self.storage.replace(f"{self.folder}/{batch_id}/begun", b"")
         return batch_id, now
 
@@ -57,6 +60,9 @@ class Batches:
 
     def any_before(self, batch_id: str) -> bool:
         return any(other < batch_id for other in self.storage.children(self.folder))
+
+    def begun_before(self, moment: datetime) -> list[str]:
+        return [name for name in self.storage.children(self.folder) if name < f"{moment:{_ID_TIME}}"]
 
     def delete(self, batch_id: str) -> None:
         self.storage.delete(f"{self.folder}/{batch_id}/batch.json")

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql
+from freshgraph.ledger.health import Health
 from freshgraph.ledger.log import Ledger
-from freshgraph.ledger.manifest import Manifest, Segment, SourceState
+from freshgraph.ledger.manifest import Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.tables import no_rows
 
 MAX_SEGMENTS = 8
@@ -34,12 +35,19 @@ class Draft:
         self.bases = list(self.head.bases)
         self.changes: list[Segment] = []
         self._states: dict[str, SourceState] = {}
+        self._healths: dict[str, Health] = {}
+        self.commit_times: dict[str, list[tuple[float, int]]] = {}
         self._staged: dict[str, Path] = {}
 
     def state(self, source: str) -> SourceState:
         if source not in self._states:
             self._states[source] = self.ledger.state(self.head, source)
         return self._states[source]
+
+    def health(self, source: str) -> Health:
+        if source not in self._healths:
+            self._healths[source] = self.ledger.health(self.head, source)
+        return self._healths[source]
 
     def segments(self, source: str, *tables: str) -> list[Segment]:
         return [segment for table in tables for segment in self.state(source).tables.get(table, ())]
@@ -60,7 +68,7 @@ class Draft:
 
     def write(self, folder: str, query: Sql) -> list[Segment]:
         """The query's rows as a new segment, or none if it has no rows."""
-        name = f"{self.generation:012d}-{uuid.uuid4().hex[:12]}.parquet"
+        name = f"{self._new_name()}.parquet"
         file = self.engine.scratch / name
         rows = self.engine.write_parquet(query, file)
         if not rows:
@@ -84,29 +92,34 @@ class Draft:
 
     def commit(self) -> bool:
         """False if another writer got there first."""
-        changed = [name for name, state in self._states.items() if state != self.ledger.state(self.head, name)]
-        if not changed:
+        ledger, head, storage = self.ledger, self.head, self.ledger.storage
+        states = {name: state for name, state in self._states.items() if state != ledger.state(head, name)}
+        healths = {name: health for name, health in self._healths.items() if health != ledger.health(head, name)}
+        if not (states or healths or self.changes):
             return True
-        storage, sources, kept = self.ledger.storage, dict(self.head.sources), list(self.changes)
-        written = []
-        for source in changed:
-            for table in self.state(source).tables:
+        kept = self.changes + [each for health in healths.values() for s in health.sweeps for each in s.findings]
+        for source, state in states.items():
+            for table in state.tables:
                 self.merge_small_segments(source, table)
                 kept += self.segments(source, table)
-            sources[source] = f"sources/{source}/state/{self.generation:012d}-{uuid.uuid4().hex[:12]}.json"
-            storage.create(sources[source], self.state(source).model_dump_json(exclude_defaults=True).encode())
-            written.append(sources[source])
-        for segment in kept:
-            if segment.path in self._staged:
-                storage.take(self._staged[segment.path], segment.path)
-                written.append(segment.path)
+        written = [segment.path for segment in kept if segment.path in self._staged]
+        for name in written:
+            storage.take(self._staged[name], name)
+
+        def stored(folder: str, source: str, document: Stored) -> str:
+            written.append(name := f"sources/{source}/{folder}/{self._new_name()}.json")
+            storage.create(name, document.model_dump_json(exclude_defaults=True, exclude_computed_fields=True).encode())
+            return name
+
         manifest = Manifest(
             generation=self.generation,
             parent_hash=self.ledger.hash_of(self.head.generation),
             committed_at=datetime.now(UTC),
             summary=self.summary,
             bases=self.bases,
-            sources=sources,
+            sources=head.sources | {name: stored("state", name, state) for name, state in states.items()},
+            health=head.health | {name: stored("health", name, health) for name, health in healths.items()},
+            commit_times=self.commit_times,
             changes=self.changes,
             previous_change=self.head.published,
         )
@@ -119,6 +132,10 @@ class Draft:
     @property
     def published(self) -> int:
         return self.generation if self.changes else self.head.published
+
+    def _new_name(self) -> str:
+        """It starts with the generation, which tells a file's age and orders changes."""
+        return f"{self.generation:012d}-{uuid.uuid4().hex[:12]}"
 
 
 def merge_start(segments: list[Segment]) -> int | None:

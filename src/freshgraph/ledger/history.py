@@ -35,8 +35,7 @@ def as_mapped(draft: Draft, rendering: Rendering, *tables: str) -> Sql:
 
 
 def checkpoint_if_due(draft: Draft, rendering: Rendering, *, rendered_anew: bool) -> None:
-    source, engine = rendering.mapping.source_name, draft.engine
-    state = draft.state(source)
+    state = draft.state(rendering.mapping.source_name)
     segments = state.tables.get("rows", [])
     tail = sum(segment.rows for segment in segments[1:])
     if rendered_anew and state.tables.get("archive"):
@@ -44,6 +43,12 @@ def checkpoint_if_due(draft: Draft, rendering: Rendering, *, rendered_anew: bool
         state.tables["rows"] = state.tables.pop("archive") + segments
     elif not segments or not (merge_start(segments) == 0 or tail > max(segments[0].rows, _LONG_TAIL_ROWS)):
         return
+    checkpoint(draft, rendering)
+
+
+def checkpoint(draft: Draft, rendering: Rendering) -> None:
+    source, engine = rendering.mapping.source_name, draft.engine
+    state = draft.state(source)
     rows = draft.scan(source, "rows")
     latest_day = engine.value("SELECT CAST(max(_at) AS DATE) FROM $rows", rows=rows)
     state.horizon = max(filter(None, (state.horizon, min(latest_day, draft.now.date()))))

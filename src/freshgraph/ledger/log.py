@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from freshgraph.errors import LedgerError
-from freshgraph.ledger.manifest import FORMAT, Manifest, SourceState
+from freshgraph.ledger.health import Health
+from freshgraph.ledger.manifest import FORMAT, Manifest, SourceState, Stored
 from freshgraph.ledger.storage import Storage
 from freshgraph.quadify.rendering import digest
 
 _HINT = "latest"
+S = TypeVar("S", bound=Stored)
 
 
 def _manifest_name(generation: int) -> str:
@@ -51,12 +54,10 @@ class Ledger:
         return digest(self._read(_manifest_name(generation))) if generation else ""
 
     def state(self, manifest: Manifest, source: str) -> SourceState:
-        if source not in manifest.sources:
-            return SourceState()
-        try:
-            return SourceState.model_validate_json(self._read(manifest.sources[source]))
-        except ValueError as error:
-            raise self.damaged(manifest.sources[source], "cannot be parsed") from error
+        return self._document(SourceState, manifest.sources.get(source))
+
+    def health(self, manifest: Manifest, source: str) -> Health:
+        return self._document(Health, manifest.health.get(source))
 
     def changes_since(self, generation: int, head: Manifest) -> Iterator[Manifest]:
         """The later generations that changed the graph, newest first."""
@@ -74,6 +75,12 @@ class Ledger:
 
     def damaged(self, name: str, how: str) -> LedgerError:
         return LedgerError(f"The ledger file {self.storage.path(name)} {how}. Restore it from a backup.")
+
+    def _document(self, model: type[S], name: str | None) -> S:
+        try:
+            return model.model_validate_json(self._read(name)) if name else model()
+        except ValueError as error:
+            raise self.damaged(str(name), "cannot be parsed") from error
 
     def _read(self, name: str) -> bytes:
         try:

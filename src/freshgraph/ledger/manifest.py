@@ -43,6 +43,14 @@ class SourceState(Stored):
     values: dict[str, int] = {}
     """How many quads each predicate has in `current`."""
     retired: bool = False
+    open_reviews: dict[str, int] = {}
+    """How many of each kind."""
+    last_read_at: datetime | None = None
+    """When the last batch that was applied, other than a backfill's, was read."""
+    last_snapshot_at: datetime | None = None
+    """The time or date that the newest snapshot stands for."""
+    daily: dict[date, tuple[int, int]] = {}
+    """For recent days, how many new versions regular runs brought, and how many of those were stale."""
 
 
 class Manifest(Stored):
@@ -55,6 +63,10 @@ class Manifest(Stored):
     """Every base that the project has had, the present one last."""
     sources: dict[str, str] = {}
     """The path of each source's state."""
+    health: dict[str, str] = {}
+    """The path of each source's sweeps and alerts."""
+    commit_times: dict[str, list[tuple[float, int]]] = {}
+    """For a regular run's source, (when it committed them in epoch seconds, number of facts)."""
     changes: list[Segment] = []
     """The quads that this generation adds and removes."""
     previous_change: int = 0

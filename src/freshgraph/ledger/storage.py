@@ -22,7 +22,7 @@ class Storage:
         return self.path(name).read_bytes()
 
     def children(self, name: str) -> list[str]:
-        return sorted(path.name for path in self.path(name).glob("*"))
+        return sorted(path.name for path in self.path(name).glob("[!.]*"))
 
     def take(self, file: Path, name: str) -> None:
         """Move a finished file in under a name that nothing uses yet."""

@@ -4,7 +4,10 @@ from freshgraph.engine.sql import Sql, joined
 from freshgraph.extract.cells import CELL, cell_column
 
 _RANK = "_version DECIMAL(38,9), _read_at TIMESTAMP"
-_STATEMENTS = f"_key VARCHAR, {_RANK}, _generation BIGINT, _at TIMESTAMP, _state VARCHAR, _place VARCHAR, _row BIGINT"
+_STATEMENTS = (
+    f"_key VARCHAR, {_RANK}, _generation BIGINT, _at TIMESTAMP, _state VARCHAR, _repair BOOLEAN, "
+    "_place VARCHAR, _row BIGINT"
+)
 
 COLUMNS = {
     # What the source said of a key, whenever that differed from what it had said before; cells follow.
@@ -22,7 +25,8 @@ COLUMNS = {
     "batches": f"id VARCHAR, {_RANK}, _at TIMESTAMP, _generation BIGINT, result VARCHAR",
     # A review's latest generation gives its status.
     "reviews": "id VARCHAR, kind VARCHAR, status VARCHAR, _key VARCHAR, place VARCHAR, row BIGINT, col VARCHAR, "
-    f"value VARCHAR, cause VARCHAR, detail VARCHAR, {_RANK}, _at TIMESTAMP, opened_at TIMESTAMP, _generation BIGINT",
+    f"value VARCHAR, cause VARCHAR, detail VARCHAR, {_RANK}, _at TIMESTAMP, opened_at TIMESTAMP, "
+    "decided_by VARCHAR, _generation BIGINT",
 }
 
 

@@ -8,10 +8,9 @@ from datetime import datetime
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
-from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import UsageError
-from freshgraph.extract.batch import epoch_seconds, start_of
+from freshgraph.extract.batch import epoch_seconds, start_of, use_batch
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import SourceState
@@ -22,10 +21,11 @@ from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import outdated_renderings, rendering_for
 from freshgraph.quadify.screen import screen
 from freshgraph.quadify.snapshot import Snapshot
+from freshgraph.quadify.timing import note_run
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve import guards
 from freshgraph.resolve.faults import review_faults
-from freshgraph.resolve.reviews import latest_reviews
+from freshgraph.resolve.reviews import approved_rows
 from freshgraph.results import RunResult, SourceCounts
 
 log = logging.getLogger(__name__)
@@ -47,14 +47,14 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
         *guards.changed_base(draft.bases, rendering.base),
         *guards.changed_identity(state.rendering, rendering),
     ]
-    records_before = state.records
+    records_before, first = state.records, state.rendering is None or state.retired
     with progress.step(f"{source}: finding changes"):
         if batch:
             _check_still_fits(batch, mapping)
-            draft.engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch.id)])}"))
+            use_batch(draft.engine, batches, batch.id)
         else:
-            use_no_batch(draft, mapping)
-        approved = Sql(f"SELECT id FROM {latest_reviews(draft, source)} WHERE status = 'approved'")
+            use_no_rows(draft, mapping)
+        approved = approved_rows(draft, source)
         set_aside = screen(draft.engine, mapping, by_version=mapping.extract.mode == "watermark", approved=approved)
         intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
     with progress.step(f"{source}: rendering quads"):
@@ -78,6 +78,8 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
 
     counts = SourceCounts(rows, published.changed, published.withdrawn, intake.stale, faults.rejected)
     result = RunResult(added=published.added, removed=published.removed, sources={source: counts})
+    if batch:
+        note_run(draft, rendering, batch, intake, published, first=first)
     for other in outdated_renderings(draft, config, rendering):
         follower = publish(draft, other, take_nothing(draft, other))
         result.include(RunResult(added=follower.added, removed=follower.removed))
@@ -86,7 +88,6 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
     draft.summary = batch.label if batch else f"{source}: mapping changed"
     if batch:
         _advance_watermark(state, batch)
-        state.retired = False
         record_batch(draft, source, batch.id, intake.rank, result)
     return Applied(result, objections, faults.samples)
 
@@ -114,9 +115,10 @@ def record_batch(draft: Draft, source: str, batch_id: str, rank: Rank | None, re
     draft.append(source, "batches", row)
 
 
-def use_no_batch(draft: Draft, mapping: Mapping) -> None:
-    columns = "* EXCLUDE (_read_at, _generation, _state), CAST(NULL AS VARCHAR) AS _fault"
+def use_no_rows(draft: Draft, mapping: Mapping) -> None:
+    columns = "* EXCLUDE (_read_at, _generation, _state, _repair), CAST(NULL AS VARCHAR) AS _fault"
     draft.engine.view("batch", Sql(f"SELECT {columns} FROM ({no_rows('rows', mapping.columns)})"))
+    screen(draft.engine, mapping, by_version=False)
 
 
 def snapshot_rank(state: SourceState, at: datetime, read_at: datetime) -> Rank:

@@ -38,7 +38,7 @@ class Entity:
 def describe(draft: Draft, rendering: Rendering, key: list[str]) -> Entity:
     source = rendering.mapping.source_name
     candidates = [_encoded(draft, rendering, key), "/".join(key)]
-    quads = all_quads(draft, rendering, keys=candidates)
+    quads = all_quads(draft, rendering, keys=sql("SELECT unnest($keys)", keys=candidates))
     rows = draft.engine.rows(f"SELECT part, graph, subject, predicate, object FROM ({quads}) ORDER BY ALL")
     found = {s[1:-1]: o[1:-1] for _, _, s, p, o in rows if p == term("prov:specializationOf")}
     prefix = rendering.names.records(source)

@@ -31,17 +31,22 @@ class Side:
 
 def terms_of(rendering: Rendering, rows: Sql) -> Sql:
     return sql(
-        "(SELECT _key, _version, _read_at, _generation, _at, _state, $terms FROM $rows)",
+        "(SELECT _key, _version, _read_at, _generation, _at, _state, _repair, $terms FROM $rows)",
         terms=term_columns(rendering.terms),
         rows=rows,
     )
 
 
-def all_quads(draft: Draft, rendering: Rendering, keys: list[str | None] | None = None) -> Sql:
+def all_quads(draft: Draft, rendering: Rendering, keys: Sql | None = None) -> Sql:
     """The projection of a source, or of some of its keys, as (added, part, graph, subject, predicate, object)."""
     rows = statements(draft, rendering, deep=True)
     if keys:
-        rows = sql("(FROM $rows WHERE _key IN $keys)", rows=rows, keys=list(filter(None, keys)))
+        rows = sql("(FROM $rows WHERE _key IN ($keys))", rows=rows, keys=keys)
+    return quads_of(draft, rendering, rows)
+
+
+def quads_of(draft: Draft, rendering: Rendering, rows: Sql) -> Sql:
+    """What these statements give on their own. Leaves their `terms`."""
     draft.engine.table("terms", Sql(f"FROM {terms_of(rendering, rows)}"))
     new = Side("new", rendering, Sql("terms"))
     return changed_quads(draft, None, new, stored_days=Sql(f"({no_rows('days')})"))

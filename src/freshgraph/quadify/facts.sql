@@ -1,21 +1,23 @@
 -- revisions: the versions at which a record's facts change, each with whole values.
 -- A cell that does not fit is NULL and so takes the value before it, even from an earlier read of the same version.
+-- A later read of a version replaces the earlier one, but a repair leaves it in history.
 WITH several AS MATERIALIZED (SELECT _key FROM $terms GROUP BY _key HAVING count(*) > 1),
 stated AS (
     SELECT * FROM $terms SEMI JOIN several USING (_key)
     QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 ), filled AS (
-    SELECT _key, _version, _at, _state = 'row' AS _live, $filled
+    SELECT _key, _version, _read_at, _at, _state = 'row' AS _live, $filled
     FROM stated WHERE _state IN ('row', 'absent')
     WINDOW so_far AS (PARTITION BY _key ORDER BY _version, _read_at ROWS UNBOUNDED PRECEDING)
-    QUALIFY lead(_version) OVER so_far IS DISTINCT FROM _version
+    QUALIFY lead(_version) OVER so_far IS DISTINCT FROM _version OR lead(_repair) OVER so_far
 ), changes AS (
-    SELECT *, CAST(_at AS DATE) AS _day FROM filled
-    QUALIFY $facts IS DISTINCT FROM lag($facts) OVER (PARTITION BY _key ORDER BY _version)
+    SELECT *, CAST(_at AS DATE) AS _day, row_number() OVER in_order AS _nth FROM filled
+    WINDOW in_order AS (PARTITION BY _key ORDER BY _version, _read_at)
+    QUALIFY $facts IS DISTINCT FROM lag($facts) OVER in_order
 )
 SELECT _key, _day, _live, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended,
-       _version = max(_version) OVER (PARTITION BY _key, _day) AS _ends_day,
-       _version = max(_version) OVER (PARTITION BY _key) AS _latest
+       _nth = max(_nth) OVER (PARTITION BY _key, _day) AS _ends_day,
+       _nth = max(_nth) OVER (PARTITION BY _key) AS _latest
 FROM changes
 UNION ALL
 -- A key's only statement needs no sorting, and that is every key of a first load.

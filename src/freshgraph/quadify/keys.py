@@ -16,7 +16,7 @@ def keyed_rows(mapping: Mapping) -> Sql:
     at: Sql = Sql("CAST(NULL AS TIMESTAMP)")
     version: Sql = Sql("CAST(NULL AS DECIMAL(38, 9))")
     if version_column:
-        at = lexical.timestamp(_stamp(mapping, extract.modified_at or version_column))
+        at = stamp_of(mapping, extract.modified_at or version_column)
         version = Sql("seconds_of(_at)")
     if extract.version:
         value = _stamp(mapping, extract.version)
@@ -62,6 +62,10 @@ def key_of(columns: tuple[str, ...]) -> Sql:
         ),
         key=joined(map(lexical.iri_safe, parts), " || '/' || "),
     )
+
+
+def stamp_of(mapping: Mapping, column: str) -> Sql:
+    return lexical.timestamp(_stamp(mapping, column))
 
 
 def _stamp(mapping: Mapping, column: str) -> Value:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from freshgraph.engine.sql import Sql
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import checkpoint_if_due, statements
+from freshgraph.ledger.manifest import Segment
 from freshgraph.quadify.facts import Side, changed_quads, terms_of
 from freshgraph.quadify.intake import Intake, Loss
 from freshgraph.quadify.rendering import Rendering
@@ -16,6 +17,7 @@ class Published:
     rendered: bool = False
     """Whether anything was, which leaves the relations `stated` and `terms` for the keys concerned."""
     rendered_anew: bool = False
+    changes: list[Segment] = field(default_factory=list)
     added: int = 0
     removed: int = 0
     changed: int = 0
@@ -57,7 +59,9 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
         FROM old_latest AS o FULL JOIN new_latest AS n ON o._key = n._key
         """
     )
-    published = Published(rendered=True, rendered_anew=bool(replaced), changed=changed, withdrawn=withdrawn)
+    published = Published(
+        rendered=True, rendered_anew=bool(replaced), changes=changes, changed=changed, withdrawn=withdrawn
+    )
     published.losses.append(Loss("records", withdrawn, state.records))
     state.records += changed - were_live
     if newcomers:

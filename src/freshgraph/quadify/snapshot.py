@@ -2,6 +2,8 @@
 
 from datetime import UTC
 
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.extract.cells import cell_column, cell_columns
 from freshgraph.ledger.draft import Draft
@@ -26,6 +28,18 @@ def snapshot_ranks(draft: Draft, source: str, after: Rank | None = None) -> list
 
 def _pair(rank: Rank) -> Sql:
     return sql("($version, $read_at)", version=rank.version, read_at=rank.read_at)
+
+
+def match_unkeyed(engine: Engine, mapping: Mapping) -> None:
+    """Leaves `matches`: the statements in `timeline` that a row in `unkeyed` could be."""
+    others = [f"{cell_column(c)}.text" for c in mapping.columns if c not in mapping.key_columns] or ["NULL"]
+    engine.table(
+        "matches",
+        STEPS["matches"],
+        filled=joined(f"{text} IS NOT NULL" for text in others),
+        texts=joined(others),
+        blanked=joined(f"CASE WHEN _filled[{n}] THEN {text} END" for n, text in enumerate(others, 1)),
+    )
 
 
 class Snapshot:
@@ -103,8 +117,7 @@ class Snapshot:
 
     def _protect_matched_records(self) -> None:
         """What a row with no key protects depends on the snapshot before it, so later ones are judged again."""
-        others = [cell_column(column) for column in self.mapping.columns if column not in self.mapping.key_columns]
-        if not others or not self.draft.segments(self.source, "unkeyed"):
+        if not self.draft.segments(self.source, "unkeyed"):
             return
         self.engine.view(
             "unkeyed",
@@ -112,13 +125,7 @@ class Snapshot:
             rows=as_mapped(self.draft, self.rendering, "unkeyed"),
             this=_pair(self.rank),
         )
-        self.engine.table(
-            "matches",
-            STEPS["matches"],
-            filled=joined(f"{cell}.text IS NOT NULL" for cell in others),
-            texts=joined(f"{cell}.text" for cell in others),
-            blanked=joined(f"CASE WHEN _filled[{n}] THEN {cell}.text END" for n, cell in enumerate(others, 1)),
-        )
+        match_unkeyed(self.engine, self.mapping)
         concerned = set(self.engine.rows("SELECT DISTINCT _in_version, _in_read_at FROM matches"))
         for rank in [self.rank, *self.later]:
             if (rank.version, rank.read_at.replace(tzinfo=None)) in concerned and self.engine.table(

@@ -13,28 +13,27 @@ def _own_id(source: str) -> Sql:
 
 def entity_iris(draft: Draft, rendering: Rendering, records: Sql) -> Sql:
     """(record, entity) IRIs for these records and for all that they refer to."""
-    mapping, names = rendering.mapping, rendering.names
-    keys = {mapping.source_name: [f"SELECT _key FROM {records}"]}
+    keys = {rendering.mapping.source_name: [f"SELECT _key FROM {records}"]}
     for each in rendering.terms:
         if each.spec.references:
             referred = (
                 f"SELECT unnest(string_split({each.name}, chr(10))) AS _key FROM {records} WHERE {each.name} <> ''"
             )
             keys.setdefault(each.spec.references, []).append(referred)
-    entity_names = rendering.entities | {mapping.source_name: mapping.entity_name}
-    return joined(
-        (
-            sql(
-                "SELECT $record AS record, $entity AS entity"
-                " FROM (SELECT DISTINCT _key FROM ($keys)) LEFT JOIN $aliases USING (_key)",
-                record=iri_of(names.records(source), Sql("_key")),
-                entity=iri_of(names.entities(entity_names[source]), Sql(f"coalesce(entity_id, {_own_id(source)})")),
-                keys=joined(queries, " UNION ALL "),
-                aliases=draft.scan(source, "aliases"),
-            )
-            for source, queries in keys.items()
-        ),
-        " UNION ALL ",
+    each_source = (identities(draft, rendering, source, joined(found, " UNION ALL ")) for source, found in keys.items())
+    return Sql(f"SELECT record, entity FROM ({joined(each_source, ' UNION ALL ')})")
+
+
+def identities(draft: Draft, rendering: Rendering, source: str, keys: Sql) -> Sql:
+    """(_key, record, entity) for keys of the rendering's own source, or of one that it refers to."""
+    entity = rendering.entities.get(source, rendering.mapping.entity_name)
+    return sql(
+        "SELECT _key, $record AS record, $entity AS entity"
+        " FROM (SELECT DISTINCT _key FROM ($keys)) LEFT JOIN $aliases USING (_key)",
+        record=iri_of(rendering.names.records(source), Sql("_key")),
+        entity=iri_of(rendering.names.entities(entity), Sql(f"coalesce(entity_id, {_own_id(source)})")),
+        keys=keys,
+        aliases=draft.scan(source, "aliases"),
     )
 
 

@@ -8,11 +8,10 @@ from freshgraph.extract.batch import start_of
 from freshgraph.extract.cells import CELL, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.apply import begin_era, record_batch, snapshot_rank, use_no_batch
+from freshgraph.quadify.apply import begin_era, record_batch, snapshot_rank, use_no_rows
 from freshgraph.quadify.intake import Intake
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.screen import screen
 from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve.faults import review_faults
@@ -29,7 +28,7 @@ def stored_rendering(draft: Draft, source: str) -> Rendering:
 def retire(draft: Draft, source: str) -> RunResult:
     """Withdraw every record. History stays, and a later run brings back what the source then has."""
     rendering, state = stored_rendering(draft, source), draft.state(source)
-    _use_no_rows(draft, rendering)
+    use_no_rows(draft, rendering.mapping)
     if rendering.mapping.extract.mode == "watermark":
         begin_era(state, draft.now)
         intake = take_versions(draft, rendering, draft.now, end_others=True)
@@ -46,7 +45,7 @@ def retire(draft: Draft, source: str) -> RunResult:
     return result
 
 
-def approve_row(draft: Draft, review: Review) -> RunResult:
+def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
     """Apply a row as it was read, in place of its twins."""
     engine, source = draft.engine, review.source
     rendering = stored_rendering(draft, source)
@@ -71,7 +70,7 @@ def approve_row(draft: Draft, review: Review) -> RunResult:
         )
     else:
         rank = sql("$version AS _version, $read_at AS _read_at, $at AS _at", **vars(snapshot_ranks(draft, source)[0]))
-    _use_no_rows(draft, rendering)
+    use_no_rows(draft, rendering.mapping)
     engine.table(
         "fresh",
         "SELECT $key AS _key, $rank, CAST($generation AS BIGINT) AS _generation, 'row' AS _state,"
@@ -104,16 +103,11 @@ def approve_row(draft: Draft, review: Review) -> RunResult:
         version=version,
         follows=follows,
     )
-    close_reviews(draft, source, "approved", sql("id = $id", id=review.id))
-    close_reviews(draft, source, "rejected", twins)
+    close_reviews(draft, source, "approved", sql("id = $id", id=review.id), by)
+    close_reviews(draft, source, "rejected", twins, by)
     published = publish(draft, rendering, Intake(affected=1))
     review_faults(draft, rendering, Intake(affected=1), published, read_at=draft.now, set_aside=0, whole=False)
     draft.summary = f"{source}: row approved"
     return RunResult(
         draft.published, published.added, published.removed, {source: SourceCounts(changed=published.changed)}
     )
-
-
-def _use_no_rows(draft: Draft, rendering: Rendering) -> None:
-    use_no_batch(draft, rendering.mapping)
-    screen(draft.engine, rendering.mapping, by_version=False)

@@ -72,7 +72,8 @@ def review_faults(
 
     gone = []
     if published.rendered:
-        gone.append("kind = 'cell' AND _key IN (SELECT _key FROM terms)")
+        # Drift too: what a sweep found of a record no longer stands once the record has changed.
+        gone.append("kind <> 'row' AND _key IN (SELECT _key FROM terms)")
     if whole and not intake.late:
         gone.append(sql("kind = 'row' AND (_read_at < $read_at OR NOT $by_version)", by_version=by_version, **shared))
     if by_version:

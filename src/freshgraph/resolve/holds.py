@@ -26,7 +26,7 @@ def commit_batch(
     source: str,
     batch_id: str | None,
     *,
-    approve: bool = False,
+    approved_by: str | None = None,
 ) -> RunResult:
     """Raises BatchHeld. An approval covers only the config under which the batch was held."""
     batches = Batches(ledger.storage, source)
@@ -46,13 +46,15 @@ def commit_batch(
         holds = list_reviews(draft, [source], Sql("kind = 'batch' AND status = 'open'"))
         this = next((hold for hold in holds if hold.id == review_id), None)
         applied = apply_batch(draft, config, source, batch, batches)
-        if approve and this and this.detail["settings"] == settings:
+        if approved_by and this and this.detail["settings"] == settings:
             applied.objections = []
         if applied.objections:
             draft.reset()
             _hold(draft, source, review_id, batch, settings, applied)
         elif this:
-            close_reviews(draft, source, "approved" if approve else "resolved", sql("id = $id", id=review_id))
+            close_reviews(
+                draft, source, "approved" if approved_by else "resolved", sql("id = $id", id=review_id), approved_by
+            )
         if replaced := [hold for hold in holds if hold is not this and _replaces(batch, hold)]:
             close_reviews(draft, source, "resolved", sql("id IN $ids", ids=[hold.id for hold in replaced]))
         return applied, replaced
@@ -72,7 +74,7 @@ def commit_batch(
     return applied.result
 
 
-_HARMLESS = {"schedule", "reconcile", "freshness", "description", "owner", "tags", "guards"}
+_HARMLESS = {"schedule", "reconcile", "repair", "alerts", "freshness", "description", "owner", "tags", "guards"}
 
 
 def hold_id(source: str, batch_id: str) -> str:
@@ -98,6 +100,8 @@ def _hold(draft: Draft, source: str, review_id: str, batch: Batch | None, settin
         "covers": _covers(batch),
         "read_at": batch and batch.read_at.isoformat(),
         "settings": settings,
+        # Backfills and first loads page nobody.
+        "alerting": bool(draft.state(source).rendering) and not (batch and batch.backfill and not batch.by_hand),
         "would_add": applied.result.added,
         "would_remove": applied.result.removed,
         "counts": vars(applied.result.sources[source]),

@@ -1,6 +1,7 @@
-"""The review queue: held batches, rows set aside and cells that do not fit."""
+"""The review queue: held batches, bad rows and cells, and drift."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -10,12 +11,13 @@ from freshgraph.errors import UsageError
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
 
+KINDS = ("batch", "row", "cell", "different", "missing_in_source")
+
 
 @dataclass(frozen=True)
 class Review:
     id: str
     kind: str
-    """batch, row or cell."""
     source: str
     status: str
     """open, approved, rejected, or resolved by newer data."""
@@ -26,6 +28,7 @@ class Review:
     value: str | None
     cause: str
     opened_at: datetime
+    decided_by: str | None
     detail: dict[str, Any]
 
 
@@ -36,7 +39,13 @@ def latest_reviews(draft: Draft, source: str) -> Sql:
     )
 
 
-def list_reviews(draft: Draft, sources: list[str], where: Sql, limit: int | None = None) -> list[Review]:
+def approved_rows(draft: Draft, source: str) -> Sql:
+    return Sql(f"SELECT id FROM {latest_reviews(draft, source)} WHERE status = 'approved'")
+
+
+def list_reviews(
+    draft: Draft, sources: list[str], where: Sql, limit: int | None = None, offset: int = 0
+) -> list[Review]:
     """Held batches first, then by place."""
     sources = [source for source in sources if draft.segments(source, "reviews")]
     if not sources:
@@ -47,23 +56,46 @@ def list_reviews(draft: Draft, sources: list[str], where: Sql, limit: int | None
     )
     records = draft.engine.records(
         """
-        SELECT id, kind, source, status, _key AS key, place, row, col AS column, value, cause, opened_at, detail
-        FROM ($every) WHERE $where ORDER BY kind <> 'batch', source, place, row, col, id LIMIT $limit
+        SELECT id, kind, source, status, _key AS key, place, row, col AS column, value, cause, opened_at,
+               decided_by, detail
+        FROM ($every) WHERE $where
+        ORDER BY kind <> 'batch', source, place, row, col, key, id LIMIT $limit OFFSET $offset
         """,
         every=every,
         where=where,
         limit=limit,
+        offset=offset,
     )
     for record in records:
         record.update(opened_at=record["opened_at"].replace(tzinfo=UTC), detail=json.loads(record["detail"] or "{}"))
     return [Review(**record) for record in records]
 
 
-def find_review(draft: Draft, review_id: str) -> Review:
-    found = list_reviews(draft, list(draft.head.sources), sql("starts_with(id, $id)", id=review_id), limit=2)
-    if len(found) != 1 or len(review_id) < 6:
-        raise UsageError(f'No single review has the id "{review_id}". See `freshgraph review list`.')
-    return found[0]
+def find_reviews(draft: Draft, ids: list[str]) -> list[Review]:
+    """Each by its id, or by a start of it that no other has."""
+    starts = sql("left(id, 6) IN $starts", starts=[each[:6] for each in ids] or [""])
+    alike = defaultdict(list)
+    for review in list_reviews(draft, _sources_with(draft, starts), starts):
+        alike[review.id[:6]].append(review)
+    found = []
+    for wanted in dict.fromkeys(ids):
+        matching = [review for review in alike[wanted[:6]] if review.id.startswith(wanted)]
+        if len(matching) != 1:
+            raise UsageError(f'No single review has the id "{wanted}". See `freshgraph review list`.')
+        found += matching
+    return found
+
+
+def _sources_with(draft: Draft, where: Sql) -> list[str]:
+    """One scan of the ids in all files is far quicker than a query for each source."""
+    owners = {each.path: name for name in draft.head.sources for each in draft.segments(name, "reviews")}
+    segments = [each for name in draft.head.sources for each in draft.segments(name, "reviews")]
+    if not segments:
+        return []
+    files = draft.engine.rows(
+        "SELECT DISTINCT filename FROM $files WHERE $where", files=draft.read(segments), where=where
+    )
+    return sorted({name for path, name in owners.items() for (file,) in files if file.endswith(path)})
 
 
 def record_reviews(draft: Draft, source: str, rows: Sql) -> None:
@@ -77,12 +109,16 @@ def record_reviews(draft: Draft, source: str, rows: Sql) -> None:
         rows=rows,
     )
     draft.append(source, "reviews", stamped)
+    counts = "SELECT kind, count(*) FROM $reviews WHERE status = 'open' GROUP BY kind ORDER BY kind"
+    draft.state(source).open_reviews = dict(draft.engine.rows(counts, reviews=latest_reviews(draft, source)))
 
 
-def close_reviews(draft: Draft, source: str, status: str, where: Sql) -> None:
+def close_reviews(draft: Draft, source: str, status: str, where: Sql, by: str | None = None) -> None:
     rows = sql(
-        "SELECT * REPLACE ($status AS status) FROM $reviews WHERE status = 'open' AND $where",
+        "SELECT * REPLACE ($status AS status, CAST($by AS VARCHAR) AS decided_by)"
+        " FROM $reviews WHERE status = 'open' AND $where",
         status=status,
+        by=by,
         reviews=latest_reviews(draft, source),
         where=where,
     )

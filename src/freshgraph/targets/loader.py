@@ -1,6 +1,7 @@
 """Brings a target to the ledger's generation. Every step can be repeated, and the marker moves last."""
 
 import math
+from datetime import UTC, datetime
 
 from freshgraph import progress
 from freshgraph.config.project import TargetSettings
@@ -10,6 +11,7 @@ from freshgraph.errors import TargetMismatch
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import Manifest
+from freshgraph.ledger.receipts import Receipt, Receipts
 from freshgraph.quadify.names import Names
 from freshgraph.quadify.nquads import nquads, projection
 from freshgraph.results import LoadResult
@@ -34,6 +36,7 @@ class Loader:
     def catch_up(self) -> LoadResult:
         marker = self.checked_marker()
         if marker == self.goal:
+            self._leave_receipt([])
             return LoadResult(self.name, self.goal.generation, 0, 0, rebuilt=False)
         if marker is None or not marker.complete or marker.graphs != self.goal.graphs:
             return self.rebuild()
@@ -44,6 +47,7 @@ class Loader:
             return self.rebuild()
         added, removed = self._apply(generations)
         self.target.mark(self.names, self.goal)
+        self._leave_receipt(generations)
         return LoadResult(self.name, self.goal.generation, added, removed, rebuilt=False)
 
     def checked_marker(self) -> Marker | None:
@@ -71,6 +75,7 @@ class Loader:
             total = sum(segment.rows for segment in latest.changes) if whole else None
             added += self._add(sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts), total)
         self.target.mark(self.names, self.goal)
+        self._leave_receipt([])
         return LoadResult(self.name, self.goal.generation, added, 0, rebuilt=True)
 
     def _apply(self, generations: list[Manifest]) -> tuple[int, int]:
@@ -121,6 +126,18 @@ class Loader:
         with progress.counted(f"{self.name}: loading quads", total) as count:
             self.target.add(nquads(self.engine, quads, count))
         return count.done
+
+    def _leave_receipt(self, generations: list[Manifest]) -> None:
+        receipts, now = Receipts(self.ledger.storage, self.name), datetime.now(UTC)
+        before = receipts.latest()
+        reached = before.generation if before else 0
+        lags: dict[str, list[tuple[float, int]]] = {}
+        # Facts that a restored store is given again were not late the first time.
+        for manifest in (each for each in generations if each.generation > reached):
+            for source, times in manifest.commit_times.items():
+                lags.setdefault(source, []).extend((max(now.timestamp() - at, 0), facts) for at, facts in times)
+        if reached != self.goal.generation:
+            receipts.add(Receipt(generation=self.goal.generation, written_at=now, lags=lags))
 
     def _owned(self, graph: str) -> bool:
         return any(Names(base).owns(graph) for base in self.bases)

@@ -66,6 +66,26 @@ class OxigraphTarget:
     def update(self, removed: str, added: str) -> None:
         self.store.update(f"DELETE DATA {{ {removed} }}; INSERT DATA {{ {added} }}")
 
+    def graphs(self) -> list[str]:
+        return [graph.value for graph in self.store.named_graphs()]
+
+    def write_subjects(self, graph: str, file: Path) -> None:
+        self._write_answer(f"SELECT REDUCED ?s {{ GRAPH <{graph}> {{ ?s ?p ?o }} }}", file)
+
+    def write_facts(self, wanted: str, predicates: list[str], file: Path) -> None:
+        # Each IRI in an answer costs a look-up in the store's dictionary; a number costs none.
+        numbered = " ".join(f"({predicate} {n})" for n, predicate in enumerate(predicates, 1))
+        self._write_answer(
+            f"""SELECT ?n (COALESCE(?known, ?p) AS ?predicate) ?o {{
+                {{ VALUES (?n ?g ?s) {{ {wanted} }} LATERAL {{ GRAPH ?g {{ ?s ?p ?o }} }} }}
+                OPTIONAL {{ VALUES (?p ?known) {{ {numbered} }} }} }}""",
+            file,
+        )
+
+    def _write_answer(self, select: str, file: Path) -> None:
+        solutions: Any = self.store.query(select)
+        solutions.serialize(file, ox.QueryResultsFormat.TSV)
+
     def _has_quads(self, graph: Any) -> bool:
         return next(self.store.quads_for_pattern(None, None, None, graph), None) is not None
 

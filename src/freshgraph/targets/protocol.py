@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from freshgraph.quadify.names import Names
@@ -42,3 +43,15 @@ class Target(Protocol):
 
     def update(self, removed: str, added: str) -> None:
         """Remove, then add, atomically. Both are SPARQL quad data."""
+
+    def graphs(self) -> list[str]: ...
+
+    def write_subjects(self, graph: str, file: Path) -> None:
+        """A graph's subjects, as SPARQL results in TSV. One may be listed more than once."""
+
+    def write_facts(self, wanted: str, predicates: list[str], file: Path) -> None:
+        """What graphs say of subjects, as TSV of (number, predicate, object). Several threads may call this.
+
+        `wanted` is SPARQL VALUES rows of (number, graph, subject). A predicate that is in `predicates` comes
+        back as its position there, from 1.
+        """

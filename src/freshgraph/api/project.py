@@ -1,41 +1,32 @@
-"""The Python API. The command line and the Airflow tasks call nothing else."""
+"""A project: loading its sources and reading its graph, with reviews and monitoring mixed in."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from freshgraph import progress
+from freshgraph.api.health import Monitoring
+from freshgraph.api.reviews import Reviews
 from freshgraph.check import Finding, check_project
-from freshgraph.config.project import load_project
-from freshgraph.engine.duck import open_engine
-from freshgraph.engine.sql import Sql, sql
-from freshgraph.errors import ConfigError, TransientError, UsageError
+from freshgraph.errors import TransientError
 from freshgraph.extract.request import Window
-from freshgraph.files import Day, Location, Output, as_date, opened
-from freshgraph.ledger.batches import Batches
-from freshgraph.ledger.draft import Draft, transact
-from freshgraph.ledger.log import Ledger
+from freshgraph.files import Day, Output, as_date, opened
+from freshgraph.ledger.draft import transact
 from freshgraph.quadify.describe import Entity, describe
 from freshgraph.quadify.nquads import nquads, projection
+from freshgraph.quadify.search import Hit, search
 from freshgraph.resolve import decisions
-from freshgraph.resolve.reviews import Review, close_reviews, find_review, list_reviews
 from freshgraph.results import LoadResult, RunResult
-from freshgraph.runs import Run
 from freshgraph.targets.query import Answer, run_query
 
 log = logging.getLogger(__name__)
 
 
-class Project:
+class Project(Reviews, Monitoring):
     """A project folder, by default the one that FRESHGRAPH_PROJECT names, else the working directory.
 
     Its config is read once, here. A method that runs several sources or targets finishes those it can and then
     raises, with what it did in the error's `result`.
     """
-
-    def __init__(self, directory: Location | None = None) -> None:
-        self.config = load_project(directory)
-        self.ledger = Ledger(self.config.root / self.config.settings.ledger)
 
     def check(self) -> list[Finding]:
         """Try the config against the real sources and targets."""
@@ -44,14 +35,10 @@ class Project:
 
     def refresh(self, sources: Iterable[str] | str = (), date: Day | None = None, dry_run: bool = False) -> RunResult:
         """Extract, quadify and load these sources, or all of them."""
-        names = [sources] if isinstance(sources, str) else list(dict.fromkeys(sources))
-        if not names and self.config.broken:
-            raise ConfigError(self.config.problems)
-        for name in names:
-            self.config.mapping(name)
+        names = self._named(sources)
         day = as_date(date) if date else None
         with self._run() as run:
-            for name in names or self.config.mappings:
+            for name in names:
                 run.refresh(name, day, dry_run=dry_run)
             return run.finish(load=not dry_run)
 
@@ -120,61 +107,7 @@ class Project:
         with self._view() as draft:
             return describe(draft, decisions.stored_rendering(draft, source), list(map(str, key)))
 
-    def reviews(
-        self, source: str | None = None, include_closed: bool = False, limit: int | None = None
-    ) -> list[Review]:
+    def search(self, text: str, source: str | None = None, limit: int = 50) -> list[Hit]:
+        """Records whose key, or a value that they have had lately, holds the text, in any letter case."""
         with self._view() as draft:
-            if source and source not in draft.head.sources:
-                self.config.mapping(source)
-            where = Sql("true" if include_closed else "status = 'open'")
-            return list_reviews(draft, [source] if source else list(draft.head.sources), where, limit)
-
-    def review(self, review_id: str) -> Review:
-        with self._view() as draft:
-            return find_review(draft, review_id)
-
-    def approve(self, review_id: str) -> RunResult:
-        """Apply a held batch, or a row that was set aside, and load the result."""
-        with self._run() as run:
-            review = _open_review(Draft(self.ledger, run.engine), review_id)
-            if review.kind == "batch":
-                result = run.commit(review.source, review.detail["batch"], approve=True)
-            else:
-                result = transact(
-                    self.ledger,
-                    run.engine,
-                    lambda draft: decisions.approve_row(draft, _open_review(draft, review_id)),
-                )
-            run.result.include(result)
-            return run.finish()
-
-    def reject(self, review_id: str) -> None:
-        """Drop a held batch, or dismiss a bad row or cell so that it is not raised again."""
-
-        def change(draft: Draft) -> Review:
-            review = _open_review(draft, review_id)
-            close_reviews(draft, review.source, "rejected", sql("id = $id", id=review.id))
-            draft.summary = f"{review.source}: review rejected"
-            return review
-
-        with self._run() as run:
-            review = transact(self.ledger, run.engine, change)
-        if batch := review.detail.get("batch"):
-            Batches(self.ledger.storage, review.source).delete(batch)
-
-    @contextmanager
-    def _run(self) -> Iterator[Run]:
-        with open_engine(self.config.settings.memory) as engine:
-            yield Run(self.config, self.ledger, engine)
-
-    @contextmanager
-    def _view(self) -> Iterator[Draft]:
-        with self._run() as run:
-            yield Draft(self.ledger, run.engine)
-
-
-def _open_review(draft: Draft, review_id: str) -> Review:
-    review = find_review(draft, review_id)
-    if review.status != "open":
-        raise UsageError(f"Review {review.id} is already {review.status}.")
-    return review
+            return search(draft, text, [source] if source else sorted(draft.head.sources), limit)

@@ -1,0 +1,139 @@
+"""The review queue."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from freshgraph.api.base import Base, who
+from freshgraph.engine.sql import Sql, all_of, sql
+from freshgraph.errors import UsageError
+from freshgraph.health.repair import repair
+from freshgraph.ledger.batches import Batches
+from freshgraph.ledger.draft import Draft, transact
+from freshgraph.resolve.decisions import approve_row
+from freshgraph.resolve.reviews import KINDS, Review, close_reviews, find_reviews, latest_reviews, list_reviews
+from freshgraph.results import RunResult
+
+DRIFT_KINDS = ("different", "missing_in_source")
+
+
+class Reviews(Base):
+    """`by` is who decides, by default the user that the process runs as."""
+
+    def reviews(
+        self,
+        source: str | None = None,
+        include_closed: bool = False,
+        limit: int | None = None,
+        *,
+        kind: str | None = None,
+        offset: int = 0,
+    ) -> list[Review]:
+        """Held batches first, then by source and place."""
+        with self._view() as draft:
+            sources = self._sources(draft, source)
+            where = all_of([_of_kind(kind), "true" if include_closed else "status = 'open'"])
+            if include_closed or limit is None:
+                return list_reviews(draft, sources, where, limit, offset)
+            return _page(draft, sources, kind, limit, offset)
+
+    def review(self, review_id: str) -> Review:
+        with self._view() as draft:
+            return find_reviews(draft, [review_id])[0]
+
+    def approve(self, *review_ids: str, by: str | None = None) -> RunResult:
+        """Apply held batches, rows set aside or what a sweep found, and load the result."""
+        with self._run() as run:
+            drift: dict[tuple[str, str], list[str]] = defaultdict(list)
+            for review in _open(Draft(self.ledger, run.engine), review_ids):
+                with run.going_on():
+                    if review.kind in DRIFT_KINDS:
+                        drift[review.source, review.detail["target"]].append(review.id)
+                    elif review.kind == "batch":
+                        run.result.include(run.commit(review.source, review.detail["batch"], approved_by=who(by)))
+                    else:
+                        change = partial(_approve_row, review_id=review.id, by=who(by))
+                        run.result.include(transact(self.ledger, run.engine, change))
+            for (source, target), ids in drift.items():
+                change = partial(_approve_drift, source=source, target=target, where=sql("id IN $i", i=ids), by=who(by))
+                run.result.include(transact(self.ledger, run.engine, change))
+            return run.finish()
+
+    def approve_all(self, source: str, kind: str, by: str | None = None) -> RunResult:
+        """Approve every open `different` or `missing_in_source` review of a source, in one generation."""
+        if kind not in DRIFT_KINDS:
+            raise UsageError(f"Only {' and '.join(DRIFT_KINDS)} reviews can be approved in bulk.")
+        with self._run() as run:
+            self._sources(Draft(self.ledger, run.engine), source)
+            for target in self.config.settings.targets:
+                change = partial(_approve_drift, source=source, target=target, where=_of_kind(kind), by=who(by))
+                run.result.include(transact(self.ledger, run.engine, change))
+            return run.finish()
+
+    def reject(self, *review_ids: str, by: str | None = None) -> None:
+        """Drop held batches, or dismiss other reviews so that they are not raised again."""
+
+        def change(draft: Draft) -> list[Review]:
+            reviews = _open(draft, review_ids)
+            for source in {review.source for review in reviews}:
+                close_reviews(draft, source, "rejected", sql("id IN $ids", ids=[r.id for r in reviews]), who(by))
+            draft.summary = "reviews rejected"
+            return reviews
+
+        for review in self._change(change):
+            if batch := review.detail.get("batch"):
+                Batches(self.ledger.storage, review.source).delete(batch)
+
+    def reject_all(self, source: str, kind: str, by: str | None = None) -> None:
+        if kind == "batch":
+            raise UsageError("Held batches are rejected one by one.")
+
+        def change(draft: Draft) -> None:
+            close_reviews(draft, self._sources(draft, source)[0], "rejected", _of_kind(kind), who(by))
+            draft.summary = f"{source}: reviews rejected"
+
+        self._change(change)
+
+    def _sources(self, draft: Draft, source: str | None) -> list[str]:
+        if source and source not in draft.head.sources:
+            self.config.mapping(source)
+        return [source] if source else sorted(draft.head.sources)
+
+
+def _of_kind(kind: str | None) -> Sql:
+    if kind and kind not in KINDS:
+        raise UsageError(f'"{kind}" is not a kind of review. Kinds: {", ".join(KINDS)}.')
+    return sql("kind = $kind", kind=kind) if kind else Sql("true")
+
+
+def _page(draft: Draft, sources: list[str], kind: str | None, limit: int, offset: int) -> list[Review]:
+    """The states' counts say which sources a page falls in, so only their files are read."""
+    page: list[Review] = []
+    for batches in (True, False):
+        for source in sources:
+            counts = draft.state(source).open_reviews
+            kinds = [each for each in counts if (each == "batch") == batches and kind in (None, each)]
+            size = sum(counts[each] for each in kinds)
+            if offset < size and len(page) < limit:
+                where = sql("status = 'open' AND kind IN $kinds", kinds=kinds)
+                page += list_reviews(draft, [source], where, limit - len(page), offset)
+            offset = max(offset - size, 0)
+    return page
+
+
+def _open(draft: Draft, review_ids: Iterable[str]) -> list[Review]:
+    reviews = find_reviews(draft, list(review_ids))
+    if closed := next((review for review in reviews if review.status != "open"), None):
+        raise UsageError(f"Review {closed.id} is already {closed.status}.")
+    return reviews
+
+
+def _approve_row(draft: Draft, review_id: str, by: str) -> RunResult:
+    return approve_row(draft, _open(draft, [review_id])[0], by)
+
+
+def _approve_drift(draft: Draft, source: str, target: str, where: Sql, by: str) -> RunResult:
+    still_open = sql(
+        "id IN (SELECT id FROM $all WHERE status = 'open' AND $w)", all=latest_reviews(draft, source), w=where
+    )
+    return repair(draft, source, target, still_open, by)

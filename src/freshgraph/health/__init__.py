@@ -1,0 +1,1 @@
+"""Whether the graph can be trusted: sweeps, trends, freshness and alerts."""

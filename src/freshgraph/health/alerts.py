@@ -1,0 +1,60 @@
+"""An alert's life: it fires, may be acknowledged or silenced, and resolves."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from freshgraph.errors import UsageError
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.health import Alert, Health, Note, Trouble
+from freshgraph.quadify.rendering import digest
+from freshgraph.results import DRIFT
+
+RESOLVED_KEPT = 500
+
+
+def open_alert(health: Health, kind: str, target: str | None = None) -> Alert | None:
+    return next((each for each in health.alerts_of(kind, target) if not each.resolved_at), None)
+
+
+def fire(health: Health, source: str, kind: str, target: str | None, trouble: Trouble, at: datetime) -> None:
+    """A silence outlasts its alert, so that one which flaps stays quiet."""
+    earlier = health.alerts_of(kind, target)
+    alert = Alert(
+        id=digest(repr((source, kind, target, at, len(earlier))))[:12],
+        source=source,
+        kind=kind,
+        target=target,
+        fired_at=at,
+        trouble=trouble,
+        silenced_until=earlier[-1].silenced_until if earlier else None,
+    )
+    forgotten = [each for each in health.alerts if each.resolved_at][:-RESOLVED_KEPT]
+    health.alerts = [*(each for each in health.alerts if each not in forgotten), alert]
+
+
+def resolve(alert: Alert, at: datetime, how: str) -> None:
+    alert.resolved_at, alert.resolution = at, how
+
+
+def all_alerts(draft: Draft) -> Iterator[Alert]:
+    for source in draft.head.health:
+        yield from draft.health(source).alerts
+
+
+def find_alert(draft: Draft, alert_id: str, *, must_be_open: bool = False) -> Alert:
+    alert = next((each for each in all_alerts(draft) if each.id == alert_id), None)
+    if alert is None:
+        raise UsageError(f'No alert has the id "{alert_id}". See `freshgraph alert list --all`.')
+    if must_be_open and alert.resolved_at:
+        raise UsageError(f"Alert {alert_id} is already resolved.")
+    return alert
+
+
+def accept(alert: Alert, note: Note) -> None:
+    """Take the present level as normal. Later rises are measured from it."""
+    if alert.kind not in (*DRIFT, "stale_rate"):
+        raise UsageError(
+            f"A {alert.kind} alert has no level to accept: it resolves when its cause is gone. Silence it."
+        )
+    alert.accepted = note
+    resolve(alert, note.at, f"{note.by} accepted the new level.")

@@ -1,0 +1,161 @@
+"""Compares a fresh read of a source with what was read back from a store.
+
+Digests find the few records on which the two disagree. Only for those is the ledger asked, to say which side slipped.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from freshgraph import progress
+from freshgraph.config.cadence import allowance
+from freshgraph.engine.duck import parquet
+from freshgraph.engine.sql import Sql, any_of, joined, sql, steps_beside
+from freshgraph.extract.batch import start_of
+from freshgraph.extract.cells import cell_columns
+from freshgraph.health.by_value import by_value
+from freshgraph.ledger.batches import Batches
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import statements
+from freshgraph.quadify.facts import all_quads, quads_of
+from freshgraph.quadify.names import term
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.screen import content_of
+from freshgraph.quadify.snapshot import match_unkeyed
+from freshgraph.resolve.aliases import identities
+from freshgraph.resolve.reviews import list_reviews
+
+STEPS = steps_beside(__file__)
+FACTS_PER_LOT = 300_000
+
+
+@dataclass(frozen=True)
+class Scope:
+    target: str
+    parts: list[str]
+    at: datetime
+    until: date | None
+    """Set when an older snapshot is compared with history up to its date."""
+    loaded: int | None
+    """The generation that the target has reached, if the later ones are still within their time."""
+
+
+class Comparison:
+    """Expects `good`, `set_aside`, `looked_up` and `read_back`."""
+
+    def __init__(self, draft: Draft, rendering: Rendering, scope: Scope) -> None:
+        self.draft, self.engine, self.rendering, self.scope = draft, draft.engine, rendering, scope
+        self.mapping, self.source = rendering.mapping, rendering.mapping.source_name
+        self.shared = {"value": by_value(Sql("object")), "withdrawn": term("fg:withdrawn"), "parts": scope.parts}
+
+    def find(self) -> None:
+        """Leaves `findings`."""
+        engine = self.engine
+        with progress.step(f"{self.source}: comparing"):
+            engine.table("graph_digests", STEPS["graph_digests"], **self.shared)
+            engine.table("source_digests", STEPS["source_digests"], quads=self._source_quads(""), **self.shared)
+            size = max(1, FACTS_PER_LOT // len(self.rendering.terms))
+            of_good = identities(self.draft, self.rendering, self.source, Sql("FROM good"))
+            suspects = engine.table("suspects", STEPS["suspects"], identities=of_good, lot_size=size)
+            engine.table("suspect_quads", STEPS["suspect_quads"] + ("" if suspects else " WHERE false"))
+        with progress.step(f"{self.source}: examining records", suspects) as advance:
+            for lot in range(max(1, -(-suspects // size))):
+                advance(self._examine(lot))
+
+    def _source_quads(self, only: str) -> Sql:
+        cells = cell_columns(self.mapping.columns)
+        rows = sql(STEPS["as_statements"], now=start_of(date.min), cells=cells, only=Sql(only))
+        return quads_of(self.draft, self.rendering, rows)
+
+    def _examine(self, lot: int) -> int:
+        engine, draft, rendering, scope = self.engine, self.draft, self.rendering, self.scope
+        keys = sql("SELECT _key FROM suspects WHERE lot = $lot", lot=lot)
+        size = engine.table("lot", identities(draft, rendering, self.source, keys))
+        last_graph = f"<{rendering.names.dated_graphs(self.source)}{scope.until or date.max}>"
+        by_key = {"last_graph": last_graph, **self.shared}
+        engine.table("source_quads", STEPS["by_key"], quads=self._source_quads("SEMI JOIN lot USING (_key)"), **by_key)
+        self._find_unfit()
+        engine.table("ledger_quads", STEPS["by_key"], quads=all_quads(draft, rendering, keys), **by_key)
+        engine.table("unloaded", "SELECT _key FROM terms WHERE _generation > $loaded", loaded=scope.loaded)
+        engine.table("fields", STEPS["fields"], lot=lot, **self.shared)
+        engine.table("slips", STEPS["slips"])
+        engine.table("surplus", STEPS["surplus"], lot=lot, **self.shared)
+        self._find_protected()
+        self._find_held()
+        findings = sql(
+            STEPS["findings"],
+            cells=cell_columns(self.mapping.columns, "g"),
+            source_pending=self._pending(),
+            on_schedule=self._snapshot_is_on_schedule(),
+            source=self.source,
+            target=scope.target,
+        )
+        if lot:
+            engine.run(Sql(f"INSERT INTO findings {findings}"))
+        else:
+            engine.table("findings", findings)
+        return size
+
+    def _find_unfit(self) -> None:
+        terms = self.rendering.terms
+        predicates = [sql("CASE WHEN $t IS NULL THEN $p END", t=each.name, p=each.predicate) for each in terms]
+        if not self.mapping.type:
+            # With no cell that fits, a record is shown by a type of our own.
+            predicates.append(sql("$type", type=term("rdf:type")))
+        self.engine.table(
+            "unfit",
+            "SELECT _key, [$predicates] AS predicates FROM terms WHERE $any",
+            predicates=joined(predicates),
+            any=any_of(f"{each.name} IS NULL" for each in terms),
+        )
+
+    def _find_protected(self) -> None:
+        engine = self.engine
+        engine.table("protected", "SELECT _key FROM set_aside WHERE _key IS NOT NULL")
+        if engine.table("unkeyed", "SELECT *, _at AS _read_at FROM set_aside WHERE _key IS NULL"):
+            engine.table(
+                "timeline",
+                "FROM $stored SEMI JOIN lot USING (_key) WHERE _state = 'row' AND _at < $until"
+                " QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC) = 1",
+                stored=statements(self.draft, self.rendering, deep=bool(self.scope.until)),
+                until=sql("$day + 1", day=self.scope.until or date.max),
+            )
+            match_unkeyed(engine, self.mapping)
+            engine.run("INSERT INTO protected SELECT _key FROM matches")
+
+    def _find_held(self) -> None:
+        """Keys of which a held batch says just what the source says now."""
+        batches, content = Batches(self.draft.ledger.storage, self.source), content_of(self.mapping.columns)
+        self.engine.table("held", "SELECT _key FROM lot WHERE false")
+        for hold in list_reviews(self.draft, [self.source], Sql("kind = 'batch' AND status = 'open'")):
+            batch = hold.detail["batch"] and batches.get(hold.detail["batch"])
+            if batch and set(self.mapping.columns) <= set(batch.mapping.columns):
+                self.engine.run(
+                    """
+                    INSERT INTO held SELECT _key FROM lot
+                    LEFT JOIN (SELECT _key, $content AS now FROM good SEMI JOIN lot USING (_key)) USING (_key)
+                    LEFT JOIN (SELECT _key, $content AS was FROM $rows SEMI JOIN lot USING (_key)) USING (_key)
+                    WHERE now = was OR $snapshot AND now IS NULL AND was IS NULL
+                    """,
+                    content=content,
+                    rows=parquet([batches.rows(batch.id)]),
+                    snapshot=batch.mapping.extract.mode == "snapshot",
+                )
+
+    def _pending(self) -> Sql:
+        """Whether a row is stamped after the watermark, and has not yet waited too long."""
+        if self.mapping.extract.mode != "watermark":
+            return Sql("false")
+        state, oldest = self.draft.state(self.source), self.scope.at - allowance(self.mapping)
+        mark = state.watermark
+        if mark and not mark.is_instant:
+            # A number has no age, so the last run's stands in.
+            recent = bool(state.last_read_at and state.last_read_at >= oldest)
+            return sql("$recent AND g._version > $mark", recent=recent, mark=mark.value)
+        return sql(
+            "g._at >= $oldest AND coalesce(seconds_of(g._at) > $mark, true)", oldest=oldest, mark=mark and mark.value
+        )
+
+    def _snapshot_is_on_schedule(self) -> bool:
+        last, extract = self.draft.state(self.source).last_snapshot_at, self.mapping.extract
+        now = start_of(self.scope.at.date()) if extract.dated else self.scope.at
+        return extract.mode == "snapshot" and last is not None and now - last <= allowance(self.mapping)

@@ -1,0 +1,81 @@
+"""Mends what the last sweep found, through the ledger like any other change."""
+
+from freshgraph.engine.sql import Sql, sql, steps_beside
+from freshgraph.extract.batch import epoch_seconds, start_of
+from freshgraph.extract.cells import cell_columns
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.health import Sweep
+from freshgraph.ledger.history import statements
+from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.apply import use_no_rows
+from freshgraph.quadify.facts import all_quads
+from freshgraph.quadify.intake import Intake, era_offset, in_era
+from freshgraph.quadify.publish import publish
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.snapshot import snapshot_ranks
+from freshgraph.resolve.faults import review_faults
+from freshgraph.resolve.reviews import close_reviews
+from freshgraph.results import RunResult, SourceCounts
+
+STEPS = steps_beside(__file__)
+
+
+def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -> RunResult:
+    """`which` is a condition on the findings. One lapses if its record or the mapping has changed since."""
+    engine, state = draft.engine, draft.state(source)
+    swept, rendering = draft.health(source).latest_sweep(target), state.rendering
+    result = RunResult(draft.published)
+    if not (swept and swept.findings and rendering):
+        return result
+    columns = rendering.mapping.columns
+    findings = Sql(f"FROM {draft.read(swept.findings)} UNION ALL BY NAME {no_rows('unkeyed', columns)}")
+    engine.table("chosen", "FROM ($findings) WHERE $which", findings=findings, which=which)
+    engine.table("known", "FROM $stored SEMI JOIN chosen USING (_key)", stored=statements(draft, rendering, deep=True))
+    mending = engine.table(
+        "mending",
+        "FROM chosen ANTI JOIN ($lapsed) USING (_key) WHERE $same_mapping",
+        lapsed=sql(STEPS["lapsed"], swept=swept.ledger_generation),
+        same_mapping=swept.rendering == rendering.signature,
+    )
+    close_reviews(draft, source, "approved", Sql("id IN (SELECT id FROM mending)"), by)
+    close_reviews(draft, source, "resolved", Sql("id IN (SELECT id FROM chosen)"))
+    result.repaired, result.lapsed = mending, engine.value("SELECT count(*) FROM chosen") - mending
+    swept.repaired += mending
+
+    if engine.table("fresh", _statements(draft, rendering, swept)):
+        intake = Intake(affected=engine.table("affected", "SELECT _key FROM fresh"))
+        use_no_rows(draft, rendering.mapping)
+        published = publish(draft, rendering, intake)
+        review_faults(draft, rendering, intake, published, read_at=draft.now, set_aside=0, whole=False)
+        result.added, result.removed = published.added, published.removed
+        result.sources[source] = SourceCounts(changed=published.changed, withdrawn=published.withdrawn)
+    if engine.value("SELECT count(*) FROM mending WHERE store_slip"):
+        keys = Sql("SELECT _key FROM mending WHERE store_slip")
+        engine.table("ledger_quads", all_quads(draft, rendering, keys))
+        engine.table("rewritten", STEPS["rewritten"])
+        draft.changes += draft.write("changes", Sql("FROM rewritten"))
+        [(added, removed)] = engine.rows("SELECT count(*) FILTER (added), count(*) FILTER (NOT added) FROM rewritten")
+        result.include(RunResult(added=added, removed=removed))
+    result.generation, draft.summary = draft.published, f"{source}: repaired"
+    return result
+
+
+def _statements(draft: Draft, rendering: Rendering, swept: Sweep) -> Sql:
+    source = rendering.mapping.source_name
+    state, at = draft.state(source), swept.at
+    if rendering.mapping.extract.mode == "watermark":
+        own_version = sql("$offset + m._version", offset=era_offset(state.era))
+    else:
+        # It amends the last snapshot that the sweep could have seen, and any later one outranks it.
+        at = start_of(swept.day) if swept.day else at
+        seen = in_era(epoch_seconds(at if swept.day else swept.read_at or at), state.era)
+        own_version = sql("$version", version=min([seen, *(rank.version for rank in snapshot_ranks(draft, source))]))
+    return sql(
+        STEPS["repairs"],
+        own_version=own_version,
+        read_at=swept.read_at,
+        generation=draft.generation,
+        at=at,
+        era_began=state.era_began,
+        cells=cell_columns(rendering.mapping.columns),
+    )

@@ -1,0 +1,139 @@
+"""One sweep of one source against one target, from the two reads to its record in the ledger."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from freshgraph.config.cadence import allowance
+from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.sql import sql, steps_beside
+from freshgraph.errors import FreshgraphError, TransientError, UsageError
+from freshgraph.extract.batch import extract_batch, start_of, use_batch
+from freshgraph.extract.files import dates_with_files
+from freshgraph.health.compare import Comparison, Scope
+from freshgraph.health.drift_alerts import judge_sweep
+from freshgraph.health.readback import read_back
+from freshgraph.ledger.batches import Batches
+from freshgraph.ledger.draft import Draft, transact
+from freshgraph.ledger.health import Sweep
+from freshgraph.ledger.receipts import Receipts
+from freshgraph.ledger.storage import Storage
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.renderings import rendering_for
+from freshgraph.quadify.screen import screen
+from freshgraph.resolve.reviews import approved_rows, close_reviews, latest_reviews, record_reviews
+from freshgraph.results import DRIFT, SweepCounts
+from freshgraph.runs import Run
+from freshgraph.targets.protocol import Marker
+
+STEPS = steps_beside(__file__)
+
+
+def sweep(run: Run, source: str, target: str, day: date | None) -> Sweep:
+    """A sweep that cannot read either side whole is recorded as failed, and its error raised."""
+    at = _time_of(day)
+    try:
+        found = _compare(run, source, target, day, at)
+    except Exception as error:
+        cause = str(error) if isinstance(error, FreshgraphError | OSError) else type(error).__name__
+        failed = Sweep(id=0, target=target, at=at, error=cause)
+        transact(run.ledger, run.engine, lambda draft: _record(draft, run.config, source, failed))
+        raise
+    return transact(run.ledger, run.engine, lambda draft: _record(draft, run.config, source, found))
+
+
+def _time_of(day: date | None) -> datetime:
+    now = datetime.now(UTC)
+    return now if day is None else max(start_of(day), min(now, start_of(day) + timedelta(days=1, seconds=-1)))
+
+
+def _compare(run: Run, source: str, target: str, day: date | None, at: datetime) -> Sweep:
+    engine, config = run.engine, run.config
+    # The store is read first and the source second, so the store is never the newer, whatever is loaded meanwhile.
+    with run.open_target(target) as store:
+        loader = run.loader(target, store)
+        marker, draft = loader.checked_marker(), loader.draft
+        if marker and not marker.complete:
+            raise TransientError(f"{target} is part way through a load, so it cannot be swept. Refresh it first.")
+        rendering = _rendering(run, draft, source)
+        day, until = _dates(run, draft, rendering, day)
+        held_parts = marker.graphs.split() if marker else loader.parts
+        parts = [part for part in held_parts if part == "sources" or (part == "current" and not until)]
+        if not parts:
+            raise UsageError(f"{target} keeps no history, so it cannot be compared with the snapshot of {day}.")
+        read_back(draft, rendering, store, parts, until)
+
+    batch = extract_batch(engine, config, rendering.mapping, Batches(Storage(engine.scratch), source), None, day, None)
+    use_batch(engine, Batches(Storage(engine.scratch), source), batch.id)
+    screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
+    scope = Scope(target, parts, at, until, _loaded_in_time(draft, rendering, target, marker))
+    Comparison(draft, rendering, scope).find()
+
+    summary = {row["kind"]: row for row in engine.records(STEPS["summary"])}
+    drift = {kind: row for kind, row in summary.items() if kind in DRIFT}
+    return Sweep(
+        id=0,
+        target=target,
+        at=at,
+        counts=SweepCounts(**{kind: row["records"] for kind, row in summary.items()}),
+        alerting=dict.fromkeys(DRIFT, 0) | {kind: row["alerting"] for kind, row in drift.items()},
+        store_side={kind: row["store_side"] for kind, row in drift.items()},
+        samples={kind: row["samples"] for kind, row in drift.items()},
+        records=engine.value("SELECT count(*) FROM good"),
+        day=batch.day,
+        of_the_past=until is not None,
+        read_at=batch.read_at,
+        ledger_generation=draft.head.generation,
+        rendering=rendering.signature,
+    )
+
+
+def _rendering(run: Run, draft: Draft, source: str) -> Rendering:
+    """The graph is held to the mapping that it was loaded under; only where to read is taken from today's."""
+    mapping, stored = run.config.mapping(source), draft.state(source).rendering
+    if stored is None:
+        return rendering_for(draft, run.config, mapping)
+    now = {"extract": mapping.extract, "schedule": mapping.schedule, "freshness": mapping.freshness}
+    loaded = stored.mapping.model_validate(stored.mapping.model_dump(exclude_defaults=True) | now)
+    return Rendering(base=stored.base, mapping=loaded, entities=stored.entities, former_columns=stored.former_columns)
+
+
+def _dates(run: Run, draft: Draft, rendering: Rendering, day: date | None) -> tuple[date | None, date | None]:
+    """The date for `{ds}`, and the same again if a newer snapshot has been loaded."""
+    extract, last = rendering.mapping.extract, draft.state(rendering.mapping.source_name).last_snapshot_at
+    if extract.dated and extract.mode == "snapshot" and last:
+        return day or last.date(), day if day and day < last.date() else None
+    if extract.dated and extract.path:
+        # A watermark source's full read is all its files, whatever the date; a first snapshot's is the newest.
+        files = [each for each in dates_with_files(run.config.root, extract.path) if each <= (day or draft.now.date())]
+        return (files[-1] if files and (extract.mode == "watermark" or not day) else day), None
+    return day, None
+
+
+def _loaded_in_time(draft: Draft, rendering: Rendering, target: str, marker: Marker | None) -> int | None:
+    """A store that once had a generation and lost it is not merely waiting for it."""
+    receipt = Receipts(draft.ledger.storage, target).latest()
+    loaded = max(marker.generation if marker else 0, receipt.generation if receipt else 0)
+    oldest = draft.now - allowance(rendering.mapping)
+    waiting = draft.ledger.changes_since(loaded, draft.head)
+    return loaded if all(each.committed_at and each.committed_at >= oldest for each in waiting) else None
+
+
+def _record(draft: Draft, config: ProjectConfig, source: str, found: Sweep) -> Sweep:
+    recorded = found.model_copy(update={"id": draft.generation})
+    if recorded.counts:
+        kept = sql("FROM findings WHERE kind IN $drift ORDER BY kind, _key", drift=DRIFT)
+        recorded.findings = draft.write(f"sources/{source}/findings", kept)
+        if not recorded.of_the_past:
+            _review_drift(draft, source, recorded)
+    draft.health(source).sweeps.append(recorded)
+    mapping = config.mapping(source)
+    judge_sweep(draft.health(source), mapping, config.settings.alerts.overridden_by(mapping.alerts), recorded)
+    draft.summary = f"{source}: swept"
+    return recorded
+
+
+def _review_drift(draft: Draft, source: str, recorded: Sweep) -> None:
+    if not (recorded.findings or draft.state(source).open_reviews):
+        return
+    gone = sql(STEPS["gone"], target=recorded.target)
+    close_reviews(draft, source, "resolved", gone)
+    record_reviews(draft, source, sql(STEPS["opened"], reviews=latest_reviews(draft, source), target=recorded.target))
