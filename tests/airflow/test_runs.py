@@ -43,7 +43,7 @@ def test_the_day_is_in_utc():
 
 @pytest.mark.parametrize("logical_date", [None, utc(2026, 5, 5)])
 def test_the_date_parameter_asks_for_that_day(logical_date):
-    expected = Reading(date(2026, 3, 1), Window(utc(2026, 3, 1), utc(2026, 3, 2)))
+    expected = Reading(date(2026, 3, 1), Window(utc(2026, 3, 1), utc(2026, 3, 2), by_hand=True))
     assert read(logical_date, date_param="2026-03-01") == expected
 
 

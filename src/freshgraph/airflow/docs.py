@@ -17,6 +17,47 @@ The graph keeps what it had, and running again is always safe. The end of the ta
   `freshgraph rebuild TARGET`.
 """
 
+_NOTICES = """\
+- **`notify`**: a notice could not be delivered, and the log says why. It stays due until a later run sends it.
+- **`none_failed`** does nothing but keep the run red when an earlier task has failed.
+"""
+
+HEALTH_DOCS = f"""\
+Every ten minutes, loads whatever each target lacks. Then it alerts on late facts, a source that has stopped, a held
+batch or a climbing rate of stale versions, and delivers every notice that is due. **Keep it unpaused.**
+
+An alert does not make the run red: see `freshgraph status`, or the freshgraph page in the sidebar.
+
+### When it fails
+
+- **`catch_up_…`**: the store is down or busy, and the next run tries again. If it does not match the ledger, run
+  `freshgraph rebuild TARGET`. The checks still run.
+- **`check`**: the ledger or the config cannot be read. Run `freshgraph check`.
+{_NOTICES}"""
+
+MAINTENANCE_DOCS = """\
+Once a day, checkpoints the ledger, so that runs stay quick, and removes abandoned batches and superseded files
+that are over a week old. It changes nothing in the graph.
+
+### When it fails
+
+Nothing is lost, and the next run does the work. Check the ledger's disk space and permissions.
+"""
+
+
+def sweep_docs(cadence: str, sources: Iterable[str], targets: Iterable[str]) -> str:
+    return _paragraphs(
+        "Reads each source in full, compares it with what each store returns, and counts the records that are "
+        "`missing_in_graph`, `missing_in_source` or `different`. A count that climbs raises an alert, and does not "
+        "make the run red. A run is a sweep of now, also when it is cleared.",
+        f"- Runs: {_when(cadence)}\n"
+        f"- Sources: {_text(', '.join(sources)) or 'none has this cadence'}\n"
+        f"- Targets: {_text(', '.join(targets)) or 'none'}",
+        "### When it fails",
+        "- **`sweep`**: that source or a store could not be read whole, so there are no counts. The other sources "
+        "go on. Mend what its log names, and clear the task.\n" + _NOTICES,
+    )
+
 
 def source_docs(mapping: Mapping, file: str, targets: Iterable[str]) -> str:
     extract = mapping.extract

@@ -1,5 +1,6 @@
 """What a DAG run reads, worked out from how it was started."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -33,12 +34,19 @@ def reading_for(
         return Reading(moment.date(), Window(_boundary(cron, moment), _boundary(cron, following)))
     if backfill:
         return _whole_day(moment.date())
-    if date_param:
-        try:
-            return _whole_day(date.fromisoformat(str(date_param)))
-        except (ValueError, OverflowError):
-            raise UsageError(f'The "date" parameter is "{date_param}". Write it like 2026-03-01.') from None
+    if day := day_param(date_param):
+        return _whole_day(day, by_hand=True)
     return Reading(moment.date())
+
+
+def day_param(given: object) -> date | None:
+    """A run's `date` parameter, if it has one."""
+    if not given:
+        return None
+    with suppress(ValueError):
+        if (day := date.fromisoformat(str(given))) < date.max:
+            return day
+    raise UsageError(f'The "date" parameter is "{given}". Write it like 2026-03-01.')
 
 
 def _boundary(cron: str, tick: datetime) -> datetime:
@@ -47,8 +55,8 @@ def _boundary(cron: str, tick: datetime) -> datetime:
     return midnight if croniter(cron, tick).get_prev(datetime) < midnight else tick
 
 
-def _whole_day(day: date) -> Reading:
-    return Reading(day, Window(_midnight(day), _midnight(day + timedelta(days=1))))
+def _whole_day(day: date, *, by_hand: bool = False) -> Reading:
+    return Reading(day, Window(_midnight(day), _midnight(day + timedelta(days=1)), by_hand))
 
 
 def _midnight(day: date) -> datetime:

@@ -9,11 +9,17 @@ from airflow.sdk import Asset, AssetAny, CronTriggerTimetable
 from freshgraph.config.mapping import AssetSchedule, Mapping
 
 PREFIX = "freshgraph_"
+ALL_BUT_BACKFILL = ("scheduled", "manual", "operator_triggered", "asset_triggered", "asset_materialization")
 
 
 def source_asset(source: str) -> Asset:
     """Updated whenever a run of this source has reached every target."""
     return Asset(name=PREFIX + source)
+
+
+def sweep_asset() -> Asset:
+    """Updated once for each source that has been swept, at any cadence. No source can have this name."""
+    return Asset(name=PREFIX + "reconcile")
 
 
 def cron_timetable(cron: str) -> CronTriggerTimetable:

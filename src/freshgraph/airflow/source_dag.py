@@ -15,7 +15,7 @@ from freshgraph.airflow.operators import (
     LoadOperator,
     QuadifyOperator,
 )
-from freshgraph.airflow.schedules import PREFIX, source_asset, timetable
+from freshgraph.airflow.schedules import ALL_BUT_BACKFILL, PREFIX, source_asset, timetable
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 
@@ -25,7 +25,6 @@ RETRIES = {
     "retry_exponential_backoff": 2.0,
     "max_retry_delay": timedelta(minutes=15),
 }
-_ALL_BUT_BACKFILL = ("scheduled", "manual", "operator_triggered", "asset_triggered", "asset_materialization")
 
 
 def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, Any]) -> DAG:
@@ -41,7 +40,7 @@ def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, 
         catchup=False,
         # Only saves work: runs that overlap, as a backfill's do, give the same graph.
         max_active_runs=1,
-        allowed_run_types=None if has_past else _ALL_BUT_BACKFILL,
+        allowed_run_types=None if has_past else ALL_BUT_BACKFILL,
         params={"date": _date_param()} if has_past else None,
         default_args={"owner": mapping.owner, **RETRIES, **default_args, **owner},
         tags={"freshgraph", mapping.extract.mode, *mapping.tags},

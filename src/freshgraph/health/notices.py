@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from freshgraph.config.alerts import Notifier
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine
-from freshgraph.errors import TransientError
+from freshgraph.errors import FreshgraphError, TransientError
 from freshgraph.health.alerts import all_alerts, find_alert
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.health import Alert
@@ -55,7 +55,9 @@ def deliver(ledger: Ledger, engine: Engine, config: ProjectConfig, send: Send) -
                 send(notifier, notice)
             except Exception as error:
                 log.warning("%s was not delivered by %s.", notice.subject, notifier.type, exc_info=True)
-                failures.append(f"{notifier.type} ({type(error).__name__})")
+                # Another library's message can hold a secret, such as a webhook's URL.
+                cause = str(error) if isinstance(error, FreshgraphError) else type(error).__name__
+                failures.append(f"{notifier.type} ({cause})")
                 continue
 
             def record(draft: Draft, alert_id: str = notice.alert.id, receipt: str = receipt) -> None:
