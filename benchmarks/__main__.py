@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import morph, pipeline
+from benchmarks import morph, pipeline, sweep
 from benchmarks.measure import Report
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
@@ -15,6 +15,7 @@ morph_python = morph.install(work / "morph")
 report = Report()
 for rows in arguments.rows:
     with tempfile.TemporaryDirectory(dir=work) as folder:
-        pipeline.run(report, Path(folder), morph_python, rows)
+        project = pipeline.run(report, Path(folder), morph_python, rows)
+        sweep.run(report, project, has_targets=rows >= pipeline.FULL_SIZE)
     print()
 sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)

@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 
 
@@ -15,19 +13,24 @@ class Measurement:
     stdout: str
 
 
+# A process's peak memory starts at its parent's, so each command gets a small parent of its own.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - began} {usage.ru_maxrss}", end="")
+sys.exit(bool(status))
+"""
+
+
 def measure(*command: object) -> Measurement:
     os.sync()  # The last command's unwritten pages must not slow this one.
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        began = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=stdout, stderr=stderr)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = status
-        stdout.seek(0)
-        stderr.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{stderr.read()}")
-        return Measurement(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), stdout.read())
+    done = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    stdout, _, figures = done.stdout.rpartition("\n")
+    seconds, peak = map(float, figures.split())
+    return Measurement(seconds, peak / (1e9 if sys.platform == "darwin" else 1e6), stdout)
 
 
 def freshgraph(*arguments: object) -> Measurement:

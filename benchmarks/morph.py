@@ -23,7 +23,9 @@ def install(environment: Path) -> Path:
 def materialize(python: Path, rows: Path, out: Path, day: str) -> Measurement:
     rules, settings = out.with_name("rules.ttl"), out.with_name("morph.ini")
     rules.write_text(_rules(rows, day))
-    settings.write_text(f"[CONFIGURATION]\noutput_file={out}\noutput_format=N-QUADS\n[crm]\nmappings={rules}\n")
+    # Without `None` among its missing values, it writes a Parquet NULL as that word.
+    options = f"output_file={out}\noutput_format=N-QUADS\nna_values=,nan,None"
+    settings.write_text(f"[CONFIGURATION]\n{options}\n[crm]\nmappings={rules}\n")
     return measure(python, "-m", "morph_kgc", settings)
 
 

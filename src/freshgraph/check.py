@@ -13,8 +13,7 @@ from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.keys import keyed_rows
 from freshgraph.quadify.renderings import unknown_references
-from freshgraph.quadify.screen import screen
-from freshgraph.quadify.stateless import faults_query
+from freshgraph.quadify.screen import faults_query, screen
 from freshgraph.quadify.terms import compile_terms
 from freshgraph.results import describe_fault
 from freshgraph.runs import Run

@@ -15,7 +15,6 @@ from freshgraph.config.document import read_document
 from freshgraph.config.mapping import parse_mapping
 from freshgraph.config.vocabulary import checked_base
 from freshgraph.errors import UsageError
-from freshgraph.quadify.stateless import write_quads
 from freshgraph.results import FileResult
 
 DEFAULT_BASE = "https://kg.example.com/"
@@ -29,6 +28,8 @@ def quadify_file(
     mapping: Location, file: Location, out: Output, *, date: Day | None = None, base: str = DEFAULT_BASE
 ) -> FileResult:
     """Write a file's rows as N-Quads in the dated graph of `date`, by default today. No state is kept."""
+    from freshgraph.quadify.stateless import write_quads
+
     parsed = parse_mapping(read_document(Path(mapping)), {})
     try:
         base = checked_base(base)

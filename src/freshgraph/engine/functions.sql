@@ -1,7 +1,7 @@
 -- Everything that SQL engines spell differently. A function gives NULL for text that does not fit.
 
 CREATE MACRO strip(t) AS trim(t, E' \t\r\n' || chr(160) || chr(8239));
-CREATE MACRO is_blank(t) AS regexp_full_match(t, '[ \t\r\n\x{A0}\x{202F}]*');
+CREATE MACRO is_blank(t) AS (t < '!' OR t >= chr(160)) AND regexp_full_match(t, '[ \t\r\n\x{A0}\x{202F}]*');
 
 -- Canonical spellings of typed values.
 CREATE MACRO decimal_text(t) AS  -- from plain digits with an optional sign and point
@@ -11,6 +11,8 @@ CREATE MACRO decimal_text(t) AS  -- from plain digits with an optional sign and 
          THEN concat(CASE WHEN starts_with(t, '-') THEN '-' END,
                      coalesce(nullif(ltrim(split_part(t, '.', 1), '+-0'), ''), '0'),
                      '.' || nullif(rtrim(split_part(t, '.', 2), '0'), '')) END;
+CREATE MACRO without_zeros(t) AS  -- after a point; trimming is slow, so only where there is one
+    CASE WHEN ends_with(t, '0') THEN rtrim(rtrim(t, '0'), '.') ELSE t END;
 CREATE MACRO shifted(digits, point) AS
     CASE WHEN point <= 0 THEN '.' || repeat('0', -point) || digits
          ELSE left(rpad(digits, greatest(point, length(digits))::INT, '0'), point) || '.' || substr(digits, point + 1) END;

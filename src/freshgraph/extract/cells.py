@@ -84,7 +84,7 @@ def _decimal_spelling(precision: int, scale: int) -> tuple[Kind, str]:
         return Kind.INTEGER, "CAST($v AS VARCHAR)"
     if scale == precision:  # written with no zero before the point
         return Kind.DECIMAL, "decimal_text(CAST($v AS VARCHAR))"
-    return Kind.DECIMAL, "rtrim(rtrim(CAST($v AS VARCHAR), '0'), '.')"
+    return Kind.DECIMAL, "without_zeros(CAST($v AS VARCHAR))"
 
 
 def _list_text(value: Sql, item_type: Any) -> Sql:

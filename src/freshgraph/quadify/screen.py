@@ -2,8 +2,9 @@
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
-from freshgraph.engine.sql import Sql, joined, steps_beside
+from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.extract.cells import Kind, cell, cell_column
+from freshgraph.quadify.terms import TermColumn
 
 STEPS = steps_beside(__file__)
 TWIN_FAULT = "Another row has the same key and version but other values. Remove one, or approve the right one."
@@ -38,3 +39,19 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
     )
     engine.table("twins", STEPS["twins"], agreed=agreed, twin_fault=TWIN_FAULT)
     return int(engine.value("SELECT count(DISTINCT _id) FROM set_aside"))
+
+
+def faults_query(terms: list[TermColumn], limit: int) -> Sql:
+    """The first faults of the screened batch, as (place, row, column, value, cause)."""
+    cells = (
+        sql(
+            "SELECT _place, _row, $column, $cell.text, $cause FROM good WHERE $term IS NULL",
+            column=term.column,
+            cell=cell_column(term.column),
+            cause=term.misfit,
+            term=term.expression,
+        )
+        for term in terms
+    )
+    rows = "SELECT DISTINCT _place, _row, NULL, NULL, _fault FROM set_aside"
+    return Sql(f"FROM ({joined([*cells, rows], ' UNION ALL ')}) ORDER BY ALL LIMIT {limit}")

@@ -1,28 +1,33 @@
 """One file to N-Quads in its dated graph, with no project and no ledger."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
-from freshgraph.engine.duck import open_engine, text_bytes
+from freshgraph.engine.duck import Engine, open_engine, text_bytes
 from freshgraph.engine.sql import Sql, any_of, joined, sql
-from freshgraph.extract.cells import cell_column
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.dated import Objects, iri_of, record_objects
 from freshgraph.quadify.keys import keyed_rows
 from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.screen import screen
-from freshgraph.quadify.terms import TermColumn, term_columns
+from freshgraph.quadify.screen import faults_query, screen
+from freshgraph.quadify.terms import term_columns
 from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)
 MEMORY = 500_000_000
+QUEUED_BYTES = 64_000_000
 MAX_LISTED = 100
 
 
@@ -43,13 +48,7 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
             read_source(engine, request)
             engine.view("batch", keyed_rows(mapping))
             set_aside = screen(engine, mapping, by_version=False)
-        records = unfit = 0
-        with progress.step("Writing records") as advance:
-            for batch in engine.stream(_lines(rendering, day), rows=max(64, 24_000 // len(rendering.terms))):
-                out.write(text_bytes(batch.column(0)))
-                records += batch.num_rows
-                unfit += batch.column(1).true_count
-                advance(batch.num_rows)
+        records, unfit = _write_good_rows(engine, rendering, day, out)
         if set_aside or unfit:
             for fault in engine.rows(faults_query(rendering.terms, MAX_LISTED)):
                 log.warning("%s", describe_fault(*fault))
@@ -57,29 +56,53 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
     return FileResult(records=records, rejected=set_aside + unfit)
 
 
-def _lines(rendering: Rendering, day: date) -> Sql:
-    """For each record, all its lines as one text, and whether a cell did not fit."""
+def _write_good_rows(engine: Engine, rendering: Rendering, day: date, out: BinaryIO) -> tuple[int, int]:
+    """Returns the number of records, and of those with a cell that did not fit.
+
+    SQL makes the terms and Arrow joins them into lines: lines made in SQL are copied twice more on their way out.
+    """
     source = rendering.mapping.source_name
-    end = f" <{rendering.names.dated_graphs(source)}{day}> .\n"
-    # All pieces go into one concat, since each nested one would copy the whole output again.
-    lines = (
+    objects = list(_one_per_predicate(record_objects(rendering)))
+    end = f"<{rendering.names.dated_graphs(source)}{day}> .\n"
+    # A set's members are on lines of their own already, and only need what goes between them.
+    columns = (
         sql(
-            "if($terms <> '', record, NULL), if($terms <> '', $p, NULL),"
-            " if(contains($terms, chr(10)), replace($terms, chr(10), $end || record || $p), $terms),"
-            " if($terms <> '', $end, NULL)",
+            "CASE WHEN contains($terms, chr(10)) THEN replace($terms, chr(10), $end || record || $predicate)"
+            " WHEN $terms <> '' THEN $terms END",
             terms=each.terms,
-            p=f" {each.predicate} ",
-            end=end,
+            end=f" {end}",
+            predicate=f" {each.predicate} ",
         )
-        for each in _one_per_predicate(record_objects(rendering))
+        for each in objects
     )
-    return sql(
-        "SELECT concat($lines), $unfit FROM (SELECT $record AS record, $terms FROM good)",
-        lines=joined(lines),
+    query = sql(
+        "SELECT $unfit, record, $columns FROM (SELECT $record AS record, $terms FROM good)",
         unfit=any_of(f"{term.name} IS NULL" for term in rendering.terms),
+        columns=joined(columns),
         record=iri_of(rendering.names.records(source), Sql("_key")),
         terms=term_columns(rendering.terms),
     )
+    # From DuckDB, since making even one Arrow value in Python imports pandas.
+    constants = sql("SELECT unnest($texts)", texts=[end, " ", *(each.predicate for each in objects)])
+    graph, space, *predicates = (text for batch in engine.stream(constants) for text in batch.column(0))
+
+    def write(batch: pa.RecordBatch) -> None:
+        for predicate, terms in zip(predicates, batch.columns[2:], strict=True):
+            lines = pc.binary_join_element_wise(batch.column(1), predicate, terms, graph, space)
+            out.write(text_bytes(lines))
+
+    unfit = 0
+    with ThreadPoolExecutor(1) as writer, progress.counted("Writing records") as count:
+        writing: deque[Future[None]] = deque()
+        for batch in engine.stream(query):
+            writing.append(writer.submit(write, batch))
+            if len(writing) * batch.nbytes > QUEUED_BYTES:
+                writing.popleft().result()
+            unfit += batch.column(0).true_count
+            count(batch.num_rows)
+        for each in writing:
+            each.result()
+    return count.done, unfit
 
 
 def _one_per_predicate(objects: list[Objects]) -> Iterator[Objects]:
@@ -87,19 +110,3 @@ def _one_per_predicate(objects: list[Objects]) -> Iterator[Objects]:
         terms = [each.terms for each in group]
         united = Sql(f"set_text(string_split(concat_ws(chr(10), {joined(terms)}), chr(10)))")
         yield Objects(predicate, united if terms[1:] else terms[0])
-
-
-def faults_query(terms: list[TermColumn], limit: int) -> Sql:
-    """The first faults of the screened batch, as (place, row, column, value, cause)."""
-    cells = (
-        sql(
-            "SELECT _place, _row, $column, $cell.text, $cause FROM good WHERE $term IS NULL",
-            column=term.column,
-            cell=cell_column(term.column),
-            cause=term.misfit,
-            term=term.expression,
-        )
-        for term in terms
-    )
-    rows = "SELECT DISTINCT _place, _row, NULL, NULL, _fault FROM set_aside"
-    return Sql(f"FROM ({joined([*cells, rows], ' UNION ALL ')}) ORDER BY ALL LIMIT {limit}")
