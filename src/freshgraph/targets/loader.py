@@ -74,6 +74,9 @@ class Loader:
         for quads in [Sql(f"FROM {self.draft.read(latest.changes)}")] if whole else projection(self.draft):
             total = sum(segment.rows for segment in latest.changes) if whole else None
             added += self._add(sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts), total)
+        if added >= BULK_QUADS:
+            with progress.step(f"{self.name}: compacting"):
+                self.target.settle()
         self.target.mark(self.names, self.goal)
         self._leave_receipt([])
         return LoadResult(self.name, self.goal.generation, added, 0, rebuilt=True)

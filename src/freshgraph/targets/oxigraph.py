@@ -63,6 +63,10 @@ class OxigraphTarget:
     def add(self, nquads: Iterable[memoryview]) -> None:
         self.store.bulk_load(io.BufferedReader(_Stream(nquads), 1 << 20), ox.RdfFormat.N_QUADS)
 
+    def settle(self) -> None:
+        # RocksDB compacts in the background, which no short run stays open for, and stalls writes until it has.
+        self.store.optimize()
+
     def update(self, removed: str, added: str) -> None:
         self.store.update(f"DELETE DATA {{ {removed} }}; INSERT DATA {{ {added} }}")
 

@@ -41,6 +41,9 @@ class Target(Protocol):
     def add(self, nquads: Iterable[memoryview]) -> None:
         """In bulk. It need not be atomic."""
 
+    def settle(self) -> None:
+        """Finish whatever a whole load left for later, so that the next small one does not pay for it."""
+
     def update(self, removed: str, added: str) -> None:
         """Remove, then add, atomically. Both are SPARQL quad data."""
 
