@@ -107,7 +107,8 @@ class Project(Reviews, Monitoring):
         with self._view() as draft:
             return describe(draft, decisions.stored_rendering(draft, source), list(map(str, key)))
 
-    def search(self, text: str, source: str | None = None, limit: int = 50) -> list[Hit]:
+    def search(self, text: str, source: str | list[str] | None = None, limit: int = 50) -> list[Hit]:
         """Records whose key, or a value that they have had lately, holds the text, in any letter case."""
         with self._view() as draft:
-            return search(draft, text, [source] if source else sorted(draft.head.sources), limit)
+            sources = source if isinstance(source, list) else [source] if source else sorted(draft.head.sources)
+            return search(draft, text, sources, limit)

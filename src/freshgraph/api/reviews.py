@@ -11,7 +11,15 @@ from freshgraph.health.repair import repair
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.resolve.decisions import approve_row
-from freshgraph.resolve.reviews import KINDS, Review, close_reviews, find_reviews, latest_reviews, list_reviews
+from freshgraph.resolve.reviews import (
+    KINDS,
+    Review,
+    close_reviews,
+    find_reviews,
+    latest_reviews,
+    list_reviews,
+    sources_with,
+)
 from freshgraph.results import RunResult
 
 DRIFT_KINDS = ("different", "missing_in_source")
@@ -22,7 +30,7 @@ class Reviews(Base):
 
     def reviews(
         self,
-        source: str | None = None,
+        source: str | list[str] | None = None,
         include_closed: bool = False,
         limit: int | None = None,
         *,
@@ -31,7 +39,7 @@ class Reviews(Base):
     ) -> list[Review]:
         """Held batches first, then by source and place."""
         with self._view() as draft:
-            sources = self._sources(draft, source)
+            sources = source if isinstance(source, list) else self._sources(draft, source)
             where = all_of([_of_kind(kind), "true" if include_closed else "status = 'open'"])
             if include_closed or limit is None:
                 return list_reviews(draft, sources, where, limit, offset)
@@ -40,6 +48,17 @@ class Reviews(Base):
     def review(self, review_id: str) -> Review:
         with self._view() as draft:
             return find_reviews(draft, [review_id])[0]
+
+    def reviews_by_id(self, review_ids: list[str], source: str | None = None) -> list[Review]:
+        """Those that exist, open or not, by their whole ids. Naming the source is quicker."""
+        with self._view() as draft:
+            where = sql("id IN $ids", ids=review_ids or [""])
+            return list_reviews(draft, [source] if source else sources_with(draft, where), where)
+
+    def review_counts(self) -> dict[str, dict[str, int]]:
+        """How many are open, by source and kind."""
+        head = self.ledger.head()
+        return {source: self.ledger.state(head, source).open_reviews for source in sorted(head.sources)}
 
     def approve(self, *review_ids: str, by: str | None = None) -> RunResult:
         """Apply held batches, rows set aside or what a sweep found, and load the result."""
@@ -85,8 +104,8 @@ class Reviews(Base):
                 Batches(self.ledger.storage, review.source).delete(batch)
 
     def reject_all(self, source: str, kind: str, by: str | None = None) -> None:
-        if kind == "batch":
-            raise UsageError("Held batches are rejected one by one.")
+        if kind == "batch" or not kind:
+            raise UsageError("Name a kind other than batch: held batches are rejected one by one.")
 
         def change(draft: Draft) -> None:
             close_reviews(draft, self._sources(draft, source)[0], "rejected", _of_kind(kind), who(by))

@@ -75,7 +75,7 @@ def find_reviews(draft: Draft, ids: list[str]) -> list[Review]:
     """Each by its id, or by a start of it that no other has."""
     starts = sql("left(id, 6) IN $starts", starts=[each[:6] for each in ids] or [""])
     alike = defaultdict(list)
-    for review in list_reviews(draft, _sources_with(draft, starts), starts):
+    for review in list_reviews(draft, sources_with(draft, starts), starts):
         alike[review.id[:6]].append(review)
     found = []
     for wanted in dict.fromkeys(ids):
@@ -86,7 +86,7 @@ def find_reviews(draft: Draft, ids: list[str]) -> list[Review]:
     return found
 
 
-def _sources_with(draft: Draft, where: Sql) -> list[str]:
+def sources_with(draft: Draft, where: Sql) -> list[str]:
     """One scan of the ids in all files is far quicker than a query for each source."""
     owners = {each.path: name for name in draft.head.sources for each in draft.segments(name, "reviews")}
     segments = [each for name in draft.head.sources for each in draft.segments(name, "reviews")]

@@ -1,0 +1,1 @@
+"""The on-call pages. They know nothing of Airflow, and are told who is asking."""

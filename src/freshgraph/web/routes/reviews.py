@@ -1,0 +1,112 @@
+"""The review queue, and decisions on one review, a selection, or all of a kind."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, HTTPException
+from fastapi.responses import Response
+
+from freshgraph.api.reviews import DRIFT_KINDS
+from freshgraph.errors import UsageError
+from freshgraph.health.findings import differences_from
+from freshgraph.resolve.reviews import KINDS, Review
+from freshgraph.web.paging import Paging
+from freshgraph.web.visit import Visit, Visiting, within_site
+
+router = APIRouter(prefix="/reviews")
+Decision = Literal["approve", "reject"]
+Text = Annotated[str, Form()]
+
+
+@router.get("")
+def queue(visit: Visiting, source: str = "", kind: str = "", page: int = 1) -> Response:
+    sources, counts = visit.chosen(source), visit.project.review_counts()
+    groups = [
+        (name, each, amount)
+        for name in sources
+        for each, amount in counts.get(name, {}).items()
+        if amount and kind in ("", each)
+    ]
+    paging = Paging(page, sum(amount for _, _, amount in groups))
+    reviews = visit.project.reviews(sources, limit=paging.size, kind=kind or None, offset=paging.offset)
+    return visit.page(
+        "reviews",
+        reviews=reviews,
+        selectable=any(visit.visitor.may_write(review.source) for review in reviews),
+        groups=groups,
+        source=source,
+        kind=kind,
+        kinds=KINDS,
+        paging=paging,
+        differences_from=differences_from,
+    )
+
+
+@router.get("/all/{decision}")
+def confirm_all(visit: Visiting, decision: Decision, source: str, kind: str, back: str = "/reviews") -> Response:
+    amount = _amount_to_decide(visit, decision, source, kind)
+    return visit.page(
+        "confirm",
+        decision=decision,
+        source=source,
+        kind=kind,
+        amount=amount,
+        examples=visit.project.reviews(source, limit=5, kind=kind),
+        back=within_site(back),
+        differences_from=differences_from,
+    )
+
+
+@router.post("/all/{decision}")
+def decide_all(
+    visit: Visiting,
+    decision: Decision,
+    source: Text,
+    kind: Text,
+    amount: Annotated[int, Form()],
+    back: Text = "/reviews",
+) -> Response:
+    if (now := _amount_to_decide(visit, decision, source, kind)) != amount:
+        raise HTTPException(
+            409, f"You confirmed {amount:,}, but {now:,} are open now. Nothing was changed: look again."
+        )
+    if decision == "reject":
+        visit.project.reject_all(source, kind, by=visit.visitor.name)
+        return visit.done(back, "rejected", n=amount)
+    result = visit.project.approve_all(source, kind, by=visit.visitor.name)
+    return visit.done(back, "approved", n=result.repaired, lapsed=result.lapsed)
+
+
+@router.post("/selected/{decision}")
+def decide(
+    visit: Visiting, decision: Decision, ids: Annotated[list[str] | None, Form()] = None, back: Text = "/reviews"
+) -> Response:
+    if not ids:
+        return visit.done(back, "nothing")
+    reviews = _found(visit, ids)
+    visit.writing({review.source for review in reviews})
+    if decision == "reject":
+        visit.project.reject(*ids, by=visit.visitor.name)
+        return visit.done(back, "rejected", n=len(reviews))
+    result = visit.project.approve(*ids, by=visit.visitor.name)
+    return visit.done(back, "approved", n=len(reviews) - result.lapsed, lapsed=result.lapsed)
+
+
+@router.get("/{review_id}")
+def review_page(visit: Visiting, review_id: str) -> Response:
+    [review] = _found(visit, [review_id])
+    visit.reading(review.source)
+    return visit.page("review", review=review, differences=differences_from(review.detail.get("differences")))
+
+
+def _found(visit: Visit, ids: list[str]) -> list[Review]:
+    reviews = visit.project.reviews_by_id(ids)
+    if unknown := set(ids) - {review.id for review in reviews}:
+        raise HTTPException(404, f'No review has the id "{min(unknown)}".')
+    return reviews
+
+
+def _amount_to_decide(visit: Visit, decision: Decision, source: str, kind: str) -> int:
+    visit.writing([source])
+    if kind not in (DRIFT_KINDS if decision == "approve" else set(KINDS) - {"batch"}):
+        raise UsageError(f'Reviews of the kind "{kind}" cannot be decided that way in bulk.')
+    return visit.project.review_counts().get(source, {}).get(kind, 0)

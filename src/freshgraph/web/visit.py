@@ -1,0 +1,89 @@
+"""One request by someone who has logged in: their project, their rights, and links that work under any prefix."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from freshgraph.api.project import Project
+from freshgraph.web.access import Visitor
+from freshgraph.web.projects import current_project
+from freshgraph.web.rendering import render
+
+_OUTCOME = ("done", "n", "lapsed")
+
+
+@dataclass
+class Visit:
+    request: Request
+    visitor: Visitor
+    root: Path
+
+    @cached_property
+    def project(self) -> Project:
+        return current_project(self.root)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """Those that the visitor may see, whether they have a mapping or only a past."""
+        config = self.project.config
+        every = {*config.mappings, *config.broken, *self.project.ledger.head().sources}
+        return sorted(filter(self.visitor.may_read, every))
+
+    def reading(self, source: str) -> None:
+        if not self.visitor.may_read(source):
+            raise HTTPException(403, "This belongs to a source whose DAG you may not read.")
+
+    def writing(self, sources: Iterable[str]) -> None:
+        for source in sources:
+            self.reading(source)
+            if not self.visitor.may_write(source):
+                raise HTTPException(403, f"Only someone who may trigger the DAG of {source} can do this.")
+
+    def chosen(self, source: str) -> list[str]:
+        """The one source that a request names, or with no name all that the visitor may see."""
+        if not source:
+            return self.sources
+        self.reading(source)
+        if source not in self.sources:
+            raise HTTPException(404, f'No source is called "{source}".')
+        return [source]
+
+    def url(self, path: str, **query: object) -> str:
+        return str(self.request.scope["root_path"]) + _with_query(path, query)
+
+    def here(self, **changes: object) -> str:
+        """This page as a path within the site, without the outcome of the last action."""
+        path = self.request.scope["path"].removeprefix(self.request.scope["root_path"])
+        return _with_query(path, {**self.request.query_params, **dict.fromkeys(_OUTCOME), **changes})
+
+    def page(self, template: str, /, **values: object) -> HTMLResponse:
+        return render(template, visit=self, url=self.url, **values)
+
+    def done(self, back: str, what: str, **figures: int) -> RedirectResponse:
+        """Only a word and numbers travel, so that a link cannot make a page say anything else."""
+        return RedirectResponse(self.url(within_site(back), done=what, **figures), 303)
+
+
+def within_site(path: str) -> str:
+    return path if re.fullmatch(r"/([a-z]+(/[\w-]+)*)?(\?.*)?", path) else "/"
+
+
+def _with_query(path: str, query: dict[str, object]) -> str:
+    path, _, existing = path.partition("?")
+    encoded = urlencode({name: value for name, value in (dict(parse_qsl(existing)) | query).items() if value})
+    return f"{path}?{encoded}" if encoded else path
+
+
+def _admitted(request: Request) -> Visit:
+    visit: Visit = request.state.visit
+    return visit
+
+
+Visiting = Annotated[Visit, Depends(_admitted)]
