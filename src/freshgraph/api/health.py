@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from freshgraph.api.base import Base, who
-from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, UsageError
 from freshgraph.extract.batch import start_of
 from freshgraph.files import Day, as_date
 from freshgraph.health import alerts, notices
 from freshgraph.health.findings import Discrepancy, discrepancies, find_sweep
 from freshgraph.health.monitor import check_sources
-from freshgraph.health.repair import repair as repair_findings
+from freshgraph.health.repair import add_missing
 from freshgraph.health.status import Status, project_status
 from freshgraph.health.sweep import sweep
 from freshgraph.ledger.draft import Draft, transact
@@ -137,7 +136,7 @@ class Monitoring(Base):
             return maintain(self.ledger, run.engine)
 
     def _repair(self, run: Run, source: str, target: str, by: str | None) -> None:
-        change = partial(repair_findings, source=source, target=target, which=Sql("kind = 'missing_in_graph'"), by=by)
+        change = partial(add_missing, source=source, target=target, by=by)
         run.result.include(transact(self.ledger, run.engine, change))
 
     def _edit_alert(self, alert_id: str, note: str, by: str | None, edit: Callable[[Alert, Note], None]) -> Alert:

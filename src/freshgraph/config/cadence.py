@@ -19,7 +19,8 @@ def longest_gap(cron: str) -> timedelta:
     minutes, hours, *days = PRESETS.get(cron, cron).split()
     # Days and times of day are looked at apart: together they can be half a million ticks a year.
     times = _ticks(f"{minutes} {hours} * * *", timedelta(days=1))
-    dates = _ticks(f"0 0 {' '.join(days)}", timedelta(days=15 if days[:2] == ["*", "*"] else 3000))
+    weekly = days[:2] == ["*", "*"] and not {"#", "L"} & set(days[2].upper())
+    dates = _ticks(f"0 0 {' '.join(days)}", timedelta(days=15 if weekly else 3000))
     overnight = max(_gaps(dates)) - (times[-1] - times[0])
     return max([overnight, *_gaps(times)])
 

@@ -88,7 +88,7 @@ CREATE MACRO unescaped(t) AS
 CREATE MACRO number_text(t) AS CASE WHEN regexp_full_match(t, '[+-]?(\d+\.?\d*|\.\d+)') THEN decimal_text(t) END;
 CREATE MACRO amount_of(t, unit) AS coalesce(TRY_CAST(regexp_extract(t, '([\d.]+)' || unit, 1) AS DECIMAL(28, 9)), 0);
 CREATE MACRO duration_text(t) AS
-    CASE WHEN regexp_full_match(t, '-?P[\d.YMDTHS]+') THEN concat_ws(' ', 'duration', starts_with(t, '-'),
+    CASE WHEN regexp_full_match(t, '-?P[\d.YMDTHS]+') THEN concat_ws(' ', 'duration', regexp_matches(t, '^-.*[1-9]'),
         12 * amount_of(t, 'Y') + amount_of(split_part(t, 'T', 1), 'M'),
         86400 * amount_of(t, 'D') + 3600 * amount_of(t, 'H') + 60 * amount_of(split_part(t, 'T', 2), 'M')
             + amount_of(t, 'S')) END;

@@ -19,6 +19,7 @@ def open_alert(health: Health, kind: str, target: str | None = None) -> Alert | 
 def fire(health: Health, source: str, kind: str, target: str | None, trouble: Trouble, at: datetime) -> None:
     """A silence outlasts its alert, so that one which flaps stays quiet."""
     earlier = health.alerts_of(kind, target)
+    silent = earlier and (earlier[-1].silenced_until or at) > at
     alert = Alert(
         id=digest(repr((source, kind, target, at, len(earlier))))[:12],
         source=source,
@@ -26,7 +27,8 @@ def fire(health: Health, source: str, kind: str, target: str | None, trouble: Tr
         target=target,
         fired_at=at,
         trouble=trouble,
-        silenced_until=earlier[-1].silenced_until if earlier else None,
+        silenced=earlier[-1].silenced if silent else None,
+        silenced_until=earlier[-1].silenced_until if silent else None,
     )
     forgotten = [each for each in health.alerts if each.resolved_at][:-RESOLVED_KEPT]
     health.alerts = [*(each for each in health.alerts if each not in forgotten), alert]

@@ -17,11 +17,12 @@ _BY_VALUE = r"""
          THEN coalesce('double ' || CAST(TRY_CAST(split_part($term, '"', 2) AS DOUBLE) + 0 AS VARCHAR), $term)
          WHEN ends_with($term, $decimal) THEN coalesce(number_text(split_part($term, '"', 2)), $term)
          ELSE coalesce(list_transform([split_part($term, '"', 2)], lambda text:
-             CASE regexp_replace(regexp_extract($term, $datatype, 1), $integers, 'integer')
+             CASE regexp_replace(regexp_replace(regexp_extract($term, $datatype, 1), $integers, 'integer'), $parts, 'g')
                  WHEN 'integer' THEN number_text(text)
                  WHEN 'float' THEN 'float ' || CAST(TRY_CAST(text AS FLOAT) + 0 AS VARCHAR)
                  WHEN 'dateTime' THEN $instant WHEN 'dateTimeStamp' THEN $instant
-                 WHEN 'time' THEN 'time ' || regexp_replace(replace(text, '+00:00', 'Z'), '(\.\d*[1-9])0+|\.0+\b', '\1')
+                 WHEN 'time' THEN 'time ' || regexp_replace($zoned, '(\.\d*[1-9])0*|\.0+', '\1')
+                 WHEN 'g' THEN regexp_extract($term, $datatype, 1) || ' ' || $zoned
                  WHEN 'duration' THEN $duration WHEN 'dayTimeDuration' THEN $duration
                  WHEN 'yearMonthDuration' THEN $duration
              END)[1], unescaped($term))
@@ -44,6 +45,8 @@ def by_value(term: Sql) -> Sql:
         datatype=rf'"\^\^<{XSD}(\w+)>$',
         integers=f"^({_INTEGERS})$",
         instant=sql("""'"' || instant_text(parse_offset_time(text)) || $end""", end=ends["date_time"]),
+        parts="^g(Year|YearMonth|Month|MonthDay|Day)$",
+        zoned=Sql("regexp_replace(text, '[+-]00:00$', 'Z')"),
         duration=Sql("duration_text(text)"),
         **ends,
     )

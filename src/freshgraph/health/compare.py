@@ -35,8 +35,8 @@ class Scope:
     at: datetime
     until: date | None
     """Set when an older snapshot is compared with history up to its date."""
-    loaded: int | None
-    """The generation that the target has reached, if the later ones are still within their time."""
+    waiting: list[int]
+    """The generations that the target has yet to load, if all are still within their time."""
 
 
 class Comparison:
@@ -56,10 +56,17 @@ class Comparison:
             size = max(1, FACTS_PER_LOT // len(self.rendering.terms))
             of_good = identities(self.draft, self.rendering, self.source, Sql("FROM good"))
             suspects = engine.table("suspects", STEPS["suspects"], identities=of_good, lot_size=size)
+            self._find_overtaken()
             engine.table("suspect_quads", STEPS["suspect_quads"] + ("" if suspects else " WHERE false"))
         with progress.step(f"{self.source}: examining records", suspects) as advance:
             for lot in range(max(1, -(-suspects // size))):
                 advance(self._examine(lot))
+
+    def _find_overtaken(self) -> None:
+        """Keys that a run changed after the store was read. The source is newer than that read through no fault."""
+        stored = Draft(self.draft.ledger, self.engine).scan(self.source, "rows")
+        began = self.draft.head.generation
+        self.engine.table("overtaken", "SELECT _key FROM $rows WHERE _generation > $began", rows=stored, began=began)
 
     def _source_quads(self, only: str) -> Sql:
         cells = cell_columns(self.mapping.columns)
@@ -75,7 +82,7 @@ class Comparison:
         engine.table("source_quads", STEPS["by_key"], quads=self._source_quads("SEMI JOIN lot USING (_key)"), **by_key)
         self._find_unfit()
         engine.table("ledger_quads", STEPS["by_key"], quads=all_quads(draft, rendering, keys), **by_key)
-        engine.table("unloaded", "SELECT _key FROM terms WHERE _generation > $loaded", loaded=scope.loaded)
+        engine.table("unloaded", "SELECT _key FROM terms WHERE _generation IN $all", all=scope.waiting or [-1])
         engine.table("fields", STEPS["fields"], lot=lot, **self.shared)
         engine.table("slips", STEPS["slips"])
         engine.table("surplus", STEPS["surplus"], lot=lot, **self.shared)

@@ -76,7 +76,7 @@ WITH evidence AS (
            coalesce(s.in_graph, false) AS in_graph,
            coalesce(s.store_slip, false) AS store_slip,
            coalesce(s.source_slip, false) AND NOT is_protected AND _key NOT IN (SELECT _key FROM held) AS source_slip,
-           coalesce($source_pending, false) AS source_pending,
+           coalesce($source_pending, false) OR _key IN (SELECT _key FROM overtaken) AS source_pending,
            _key IN (SELECT _key FROM unloaded) AS store_pending
     FROM lot LEFT JOIN slips AS s USING (_key) LEFT JOIN surplus AS x USING (_key)
     LEFT JOIN (FROM good SEMI JOIN lot USING (_key)) AS g USING (_key)
@@ -90,6 +90,6 @@ WITH evidence AS (
                 ELSE 'missing_in_source' END AS kind,
            CASE WHEN NOT store_slip THEN 'source' WHEN source_slip THEN 'both' ELSE 'store' END AS side,
            store_slip AND NOT store_pending OR NOT $on_schedule AS alerting
-    FROM evidence
+    FROM evidence WHERE differences IS NOT NULL OR is_protected
 )
 SELECT fingerprint(concat_ws('/', $source, $target, _key, kind, to_json(differences))) AS id, * FROM judged;

@@ -1,5 +1,7 @@
 """The alerts that a sweep raises and resolves, in words for someone just woken."""
 
+from datetime import UTC, datetime
+
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.mapping import Mapping
 from freshgraph.health.alerts import fire, open_alert, resolve
@@ -27,9 +29,13 @@ def judge_sweep(health: Health, mapping: Mapping, settings: AlertSettings, sweep
         if not failing:
             fire(health, source, "sweep_failed", target, _failure(source, sweep), sweep.at)
         return
+    if sweep.of_the_past:
+        return
     if failing:
         resolve(failing, sweep.at, "A sweep read both sides whole.")
-    sweeps = health.series(target)
+    # One that is dated in the future must not put every real sweep out of order.
+    horizon = max(sweep.at, datetime.now(UTC))
+    sweeps = [each for each in health.series(target) if each.at <= horizon]
     if not sweeps or sweeps[-1] is not sweep:
         return
     for kind in DRIFT:
@@ -40,17 +46,17 @@ def judge_sweep(health: Health, mapping: Mapping, settings: AlertSettings, sweep
             else:
                 alert.swept.append(sweep.id)
                 alert.trouble.value, alert.trouble.samples = value, sweep.samples[kind]
-        elif rise := find_rise(_baseline(health, kind, target), settings):
+        elif rise := find_rise(_baseline(health, sweeps, kind, target), settings):
             fire(health, source, kind, target, _trouble(mapping, kind, sweep, rise), sweep.at)
             health.alerts[-1].swept.append(sweep.id)
 
 
-def _baseline(health: Health, kind: str, target: str) -> list[Point]:
+def _baseline(health: Health, sweeps: list[Sweep], kind: str, target: str) -> list[Point]:
     """Sweeps since a level was last accepted, less those that an alert called abnormal."""
     alerts = health.alerts_of(kind, target)
     first = max((each.swept[-1] for each in alerts if each.accepted), default=0)
     abnormal = {sweep for each in alerts for sweep in each.swept} - {first}
-    return [(s.at, s.alerting[kind]) for s in health.series(target) if s.id >= first and s.id not in abnormal]
+    return [(s.at, s.alerting[kind]) for s in sweeps if s.id >= first and s.id not in abnormal]
 
 
 def _trouble(mapping: Mapping, kind: str, sweep: Sweep, rise: Rise) -> Trouble:

@@ -116,6 +116,9 @@ def _stale(draft: Draft, source: str, settings: AlertSettings) -> Trouble | None
         return None
     versions, stale = days[-1][1]
     if current := open_alert(health, "stale_rate"):
+        if versions < MIN_STALE and days[1:]:
+            # A new day's first few rows say too little on their own.
+            versions, stale = (sum(each) for each in zip(days[-1][1], days[-2][1], strict=True))
         return current.trouble if stale / versions > (current.trouble.band or 0) else None
     # As counts on a day of ordinary size, so that a busy day is not a rise and counting noise still applies.
     usual = min(median(counts[0] for _, counts in days), versions)

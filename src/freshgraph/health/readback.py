@@ -17,6 +17,8 @@ from freshgraph.targets.protocol import Target
 
 STEPS = steps_beside(__file__)
 FACTS_PER_REQUEST = 100_000
+LONGEST_LINE = 64_000_000
+CSV_BUFFER = 32_000_000
 THREADS = min(os.cpu_count() or 1, 8)
 
 
@@ -67,9 +69,14 @@ def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[st
 def _tsv(files: list[Path], *columns: str) -> Sql:
     if not files:
         return Sql(f"(SELECT 0 AS file_index, {', '.join(f'NULL::VARCHAR AS {c}' for c in columns)} WHERE false)")
+    # No line is longer than its file.
+    longest = min(max(file.stat().st_size for file in files) + 1, LONGEST_LINE)
     return sql(
         "read_csv($files, auto_detect = false, header = true, delim = '\t', quote = '', escape = '',"
-        " new_line = '\\n', hive_partitioning = false, columns = $columns)",
+        " new_line = '\\n', hive_partitioning = false, columns = $columns,"
+        " max_line_size = $longest, buffer_size = $buffer)",
+        longest=longest,
+        buffer=max(longest + 1, CSV_BUFFER),
         files=list(map(exact_name, files)),
         columns=Sql(str(dict.fromkeys(columns, "VARCHAR"))),
     )

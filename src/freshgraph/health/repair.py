@@ -1,5 +1,7 @@
 """Mends what the last sweep found, through the ledger like any other change."""
 
+from decimal import Decimal
+
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.extract.batch import epoch_seconds, start_of
 from freshgraph.extract.cells import cell_columns
@@ -20,6 +22,16 @@ from freshgraph.results import RunResult, SourceCounts
 STEPS = steps_beside(__file__)
 
 
+def add_missing(draft: Draft, source: str, target: str, by: str | None) -> RunResult:
+    """These findings have no reviews to say that they were mended, so the sweep itself does."""
+    swept = draft.health(source).latest_sweep(target)
+    if swept is None or swept.missing_added:
+        return RunResult(draft.published)
+    result = repair(draft, source, target, Sql("kind = 'missing_in_graph'"), by)
+    swept.missing_added = bool(result.repaired)
+    return result
+
+
 def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -> RunResult:
     """`which` is a condition on the findings. One lapses if its record or the mapping has changed since."""
     engine, state = draft.engine, draft.state(source)
@@ -33,9 +45,10 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
     engine.table("known", "FROM $stored SEMI JOIN chosen USING (_key)", stored=statements(draft, rendering, deep=True))
     mending = engine.table(
         "mending",
-        "FROM chosen ANTI JOIN ($lapsed) USING (_key) WHERE $same_mapping",
+        "FROM chosen ANTI JOIN ($lapsed) USING (_key) WHERE $same_mapping AND NOT (source_slip AND $read_since)",
         lapsed=sql(STEPS["lapsed"], swept=swept.ledger_generation),
         same_mapping=swept.rendering == rendering.signature,
+        read_since=_has_newer_snapshot(draft, rendering, swept),
     )
     close_reviews(draft, source, "approved", Sql("id IN (SELECT id FROM mending)"), by)
     close_reviews(draft, source, "resolved", Sql("id IN (SELECT id FROM chosen)"))
@@ -60,6 +73,20 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
     return result
 
 
+def _has_newer_snapshot(draft: Draft, rendering: Rendering, swept: Sweep) -> bool:
+    """A snapshot speaks for every record, also for those that it left as they were."""
+    source = rendering.mapping.source_name
+    ranks = snapshot_ranks(draft, source) if rendering.mapping.extract.mode == "snapshot" else []
+    seen = (_snapshot_version(draft, source, swept), swept.read_at or swept.at)
+    return any((rank.version, rank.read_at) > seen for rank in ranks)
+
+
+def _snapshot_version(draft: Draft, source: str, swept: Sweep) -> Decimal:
+    """The version that the sweep's read would have had as a snapshot."""
+    at = start_of(swept.day) if swept.day else swept.read_at or swept.at
+    return in_era(epoch_seconds(at), draft.state(source).era)
+
+
 def _statements(draft: Draft, rendering: Rendering, swept: Sweep) -> Sql:
     source = rendering.mapping.source_name
     state, at = draft.state(source), swept.at
@@ -68,7 +95,7 @@ def _statements(draft: Draft, rendering: Rendering, swept: Sweep) -> Sql:
     else:
         # It amends the last snapshot that the sweep could have seen, and any later one outranks it.
         at = start_of(swept.day) if swept.day else at
-        seen = in_era(epoch_seconds(at if swept.day else swept.read_at or at), state.era)
+        seen = _snapshot_version(draft, source, swept)
         own_version = sql("$version", version=min([seen, *(rank.version for rank in snapshot_ranks(draft, source))]))
     return sql(
         STEPS["repairs"],

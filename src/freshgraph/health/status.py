@@ -54,7 +54,9 @@ def project_status(draft: Draft, config: ProjectConfig) -> Status:
 
 def _source(draft: Draft, config: ProjectConfig, loads: Loads, name: str) -> SourceStatus:
     state, health, mapping = draft.state(name), draft.health(name), config.mappings.get(name)
-    sweeps = health.series(next(iter(config.settings.targets), ""))
+    target = next(iter(config.settings.targets), "")
+    latest = health.latest_sweep(target)
+    sweeps = [each for each in health.series(target) if latest and each.at <= latest.at]
     failure = health.sweeps[-1].error if health.sweeps else None
     return SourceStatus(
         records=state.records,

@@ -2,6 +2,8 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+import duckdb
+
 from freshgraph.config.cadence import allowance
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import sql, steps_beside
@@ -27,17 +29,33 @@ from freshgraph.targets.protocol import Marker
 STEPS = steps_beside(__file__)
 
 
+class _NoHistory(UsageError):
+    """A slip of whoever asked, and no sign that drift is going unmeasured."""
+
+
 def sweep(run: Run, source: str, target: str, day: date | None) -> Sweep:
     """A sweep that cannot read either side whole is recorded as failed, and its error raised."""
     at = _time_of(day)
     try:
         found = _compare(run, source, target, day, at)
-    except Exception as error:
-        cause = str(error) if isinstance(error, FreshgraphError | OSError) else type(error).__name__
-        failed = Sweep(id=0, target=target, at=at, error=cause)
-        transact(run.ledger, run.engine, lambda draft: _record(draft, run.config, source, failed))
+    except _NoHistory:
         raise
+    except Exception as error:
+        ours = error if isinstance(error, FreshgraphError) else _failure(source, target, error)
+        failed = Sweep(id=0, target=target, at=at, error=str(ours))
+        transact(run.ledger, run.engine, lambda draft: _record(draft, run.config, source, failed))
+        if ours is error:
+            raise
+        raise ours from error
     return transact(run.ledger, run.engine, lambda draft: _record(draft, run.config, source, found))
+
+
+def _failure(source: str, target: str, error: Exception) -> FreshgraphError:
+    """Another library's error as one of ours, so that the other sources are still swept."""
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return FreshgraphError(f'The sweep of {source} ran out of memory. Raise "memory:" in freshgraph.yaml.')
+    kind = TransientError if isinstance(error, OSError | duckdb.IOException) else FreshgraphError
+    return kind(f"The sweep of {source} against {target} failed: {type(error).__name__}: {str(error)[:600]}")
 
 
 def _time_of(day: date | None) -> datetime:
@@ -58,13 +76,13 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
         held_parts = marker.graphs.split() if marker else loader.parts
         parts = [part for part in held_parts if part == "sources" or (part == "current" and not until)]
         if not parts:
-            raise UsageError(f"{target} keeps no history, so it cannot be compared with the snapshot of {day}.")
+            raise _NoHistory(f"{target} keeps no history, so it cannot be compared with the snapshot of {day}.")
         read_back(draft, rendering, store, parts, until)
 
     batch = extract_batch(engine, config, rendering.mapping, Batches(Storage(engine.scratch), source), None, day, None)
     use_batch(engine, Batches(Storage(engine.scratch), source), batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
-    scope = Scope(target, parts, at, until, _loaded_in_time(draft, rendering, target, marker))
+    scope = Scope(target, parts, at, until, _waiting(draft, rendering, target, marker))
     Comparison(draft, rendering, scope).find()
 
     summary = {row["kind"]: row for row in engine.records(STEPS["summary"])}
@@ -102,19 +120,27 @@ def _dates(run: Run, draft: Draft, rendering: Rendering, day: date | None) -> tu
     if extract.dated and extract.mode == "snapshot" and last:
         return day or last.date(), day if day and day < last.date() else None
     if extract.dated and extract.path:
-        # A watermark source's full read is all its files, whatever the date; a first snapshot's is the newest.
+        # A watermark source's full read is all its files so far; a first snapshot's is the newest.
+        if day and extract.mode == "watermark" and _has_rows_after(draft, rendering.mapping.source_name, day):
+            day = None
         files = [each for each in dates_with_files(run.config.root, extract.path) if each <= (day or draft.now.date())]
         return (files[-1] if files and (extract.mode == "watermark" or not day) else day), None
     return day, None
 
 
-def _loaded_in_time(draft: Draft, rendering: Rendering, target: str, marker: Marker | None) -> int | None:
+def _has_rows_after(draft: Draft, source: str, day: date) -> bool:
+    later = "SELECT count(*) FROM $rows WHERE _at >= $day + 1 AND _repair IS NOT TRUE"
+    return bool(draft.engine.value(later, rows=draft.scan(source, "rows"), day=day))
+
+
+def _waiting(draft: Draft, rendering: Rendering, target: str, marker: Marker | None) -> list[int]:
     """A store that once had a generation and lost it is not merely waiting for it."""
     receipt = Receipts(draft.ledger.storage, target).latest()
     loaded = max(marker.generation if marker else 0, receipt.generation if receipt else 0)
     oldest = draft.now - allowance(rendering.mapping)
-    waiting = draft.ledger.changes_since(loaded, draft.head)
-    return loaded if all(each.committed_at and each.committed_at >= oldest for each in waiting) else None
+    waiting = list(draft.ledger.changes_since(loaded, draft.head))
+    in_time = all(each.committed_at and each.committed_at >= oldest for each in waiting)
+    return [each.generation for each in waiting] if in_time else []
 
 
 def _record(draft: Draft, config: ProjectConfig, source: str, found: Sweep) -> Sweep:

@@ -8,15 +8,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from statistics import fmean, linear_regression, stdev
+from statistics import fmean, linear_regression
 
 from freshgraph.config.alerts import AlertSettings
 
 Point = tuple[datetime, float]
 
 _LEVEL_POINTS = 12
-_CLIMB_POINTS = (3, 4, 5, 6, 8, 10, 13, 17, 22, 30, 40, 60)
+_CLIMB_POINTS = (3, 4, 5, 6, 7, 8, 10, 13, 17, 22, 30, 40, 60)
 _SLOPE_POINTS = 6
+_SCATTER_POINTS = 4
 # Narrower than the bar for firing, so that a count near that bar does not flap.
 _BAND_SIGMAS = 2.5
 
@@ -38,7 +39,9 @@ def find_rise(series: Sequence[Point], settings: AlertSettings) -> Rise | None:
         return None
     series = _since_last_fall(series[-_CLIMB_POINTS[-1] :], settings)
     value = series[-1][1]
-    climbs = (_climb(series[-points:], settings) for points in reversed(_CLIMB_POINTS) if points <= len(series))
+    if value <= _band(min(value for _, value in series), settings):
+        return None
+    climbs = (_climb(series, points, settings) for points in reversed(_CLIMB_POINTS) if points <= len(series))
     for rise in (_jump(series[-_LEVEL_POINTS - 1 :], settings), *climbs):
         if (
             rise
@@ -60,7 +63,7 @@ def slope_per_day(series: Sequence[Point]) -> float | None:
 def _jump(series: Sequence[Point], settings: AlertSettings) -> Rise | None:
     *before, value = (value for _, value in series)
     level, bar = fmean(before), settings.sigmas * math.sqrt(1 + 1 / len(before))
-    shown = _widened(stdev(before), len(before) - 1) if before[1:] else 0
+    shown = _scatter(before)
     # A few points can overstate the noise, but half as much again as any of them is a jump regardless.
     past_noise = min(level + bar * shown, 1.5 * max(before))
     if _root(value) - _root(level) <= bar or value <= max(past_noise, level * (1 + bar * settings.jitter)):
@@ -69,7 +72,8 @@ def _jump(series: Sequence[Point], settings: AlertSettings) -> Rise | None:
     return Rise(True, level, max(*before, _band(level, settings)), series[-2][0], per_day)
 
 
-def _climb(series: Sequence[Point], settings: AlertSettings) -> Rise | None:
+def _climb(history: Sequence[Point], points: int, settings: AlertSettings) -> Rise | None:
+    series = history[-points:]
     days, values = _days(series), [value for _, value in series]
     if days[-1] == 0:
         return None
@@ -78,7 +82,12 @@ def _climb(series: Sequence[Point], settings: AlertSettings) -> Rise | None:
     freedom = len(series) - 2
     shown = math.sqrt(sum(each**2 for each in residuals) / freedom)
     noise = max(_noise(fmean(values), settings), shown, 1)
-    if slope * stdev(days) * math.sqrt(len(days) - 1) <= settings.sigmas * noise or values[-1] < values[-2] - noise:
+    clearance = slope * _spread(days) / settings.sigmas
+    if clearance <= noise or values[-1] < values[-2] - noise:
+        return None
+    # A few points can line up by chance, so a climb must also clear what the count did before it.
+    before = [value for _, value in history[: 1 - points][-_LEVEL_POINTS:]]
+    if len(before) >= _SCATTER_POINTS and clearance <= _scatter(before):
         return None
     level = max(start, min(values))
     return Rise(False, level, _band(level, settings), series[0][0], (values[-1] - level) / max(days[-1], 1))
@@ -112,5 +121,11 @@ def _band(level: float, settings: AlertSettings) -> float:
     return level + min(_BAND_SIGMAS, settings.sigmas) * _noise(level, settings)
 
 
-def _widened(deviation: float, freedom: int) -> float:
-    return deviation * (1 + 1 / freedom)
+def _spread(values: Sequence[float]) -> float:
+    return math.dist(values, [fmean(values)] * len(values))
+
+
+def _scatter(values: Sequence[float]) -> float:
+    """The standard deviation, widened where there are few values to tell it from."""
+    freedom = len(values) - 1
+    return _spread(values) / math.sqrt(freedom) * (1 + 1 / freedom) if freedom else 0

@@ -35,6 +35,8 @@ class Sweep(Stored):
     findings: list[Segment] = []
     repaired: int = 0
     """How many of its findings have been mended since."""
+    missing_added: bool = False
+    """Whether its `missing_in_graph` findings have had their repair."""
 
 
 class Trouble(Stored):

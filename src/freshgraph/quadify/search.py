@@ -33,8 +33,9 @@ def search(draft: Draft, text: str, sources: list[str], limit: int) -> list[Hit]
             stored = statements(draft, rendering, deep=False)
             found = draft.engine.rows(
                 """
-                SELECT _key, coalesce(arg_max(coalesce($labels), (_version, _read_at)), '') FROM $stored WHERE $any
-                GROUP BY _key ORDER BY bool_or(list_contains([$exact], $wanted)) DESC, _key LIMIT $limit
+                SELECT _key, coalesce(arg_max(coalesce($labels), (_version, _read_at)), '') FROM $stored
+                WHERE _state = 'row' AND $any GROUP BY _key
+                ORDER BY bool_or(list_contains([$exact], $wanted)) DESC, _key LIMIT $limit
                 """,
                 labels=joined([*matched, *values]),
                 stored=stored,

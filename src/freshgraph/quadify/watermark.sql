@@ -9,13 +9,17 @@ read_before AS (
 ), heads AS (
     SELECT _key, max(_version) FILTER (_state <> 'twins') AS _newest,
            max(_version) FILTER (_at < $horizon) AS _newest_archivable,
-           min(_version) FILTER (_at >= $horizon) AS _oldest_recent
+           min(_version) FILTER (_at >= $horizon) AS _oldest_recent,
+           max(_version) FILTER (_repair) AS _repaired, max(_at) FILTER (_repair) AS _repaired_at,
+           max(_at) FILTER (_version <= $era_foot) AS _earlier_era_at
     FROM known GROUP BY _key
 )
 SELECT g._key, g._version, $read_at AS _read_at, CAST($generation AS BIGINT) AS _generation, g._state,
        g._place, g._row, $cells,
        coalesce(r._state = g._state AND NOT $cells_differ, false) AS _reread,
-       CASE WHEN _reread THEN r._at ELSE greatest(coalesce(g._at, $read_at), $era_began) END AS _at,
+       -- A version that outranks a repair, or an earlier era, is not dated before it, or history would end there.
+       CASE WHEN _reread THEN r._at ELSE greatest(coalesce(g._at, r._at, $read_at), h._earlier_era_at,
+            CASE WHEN g._version >= h._repaired THEN h._repaired_at END) END AS _at,
        g._version < h._newest AS _stale,
        h._key IS NOT NULL AND (_stale OR g._at < $horizon OR g._version <= h._newest_archivable
                                OR h._oldest_recent < h._newest_archivable) AS _reaches_back
