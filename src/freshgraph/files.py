@@ -5,7 +5,7 @@ import os
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,10 +48,10 @@ def quadify_file(
 def as_date(day: Day) -> datetime.date:
     if isinstance(day, datetime.date):
         return datetime.date(day.year, day.month, day.day)
-    try:
-        return datetime.date.fromisoformat(day)
-    except ValueError:
-        raise UsageError(f'"{day}" is not a date. Write it as YYYY-MM-DD.') from None
+    with suppress(ValueError):
+        if (parsed := datetime.date.fromisoformat(day)) < datetime.date.max:
+            return parsed
+    raise UsageError(f'"{day}" is not a date that can be used. Write it as YYYY-MM-DD.')
 
 
 @contextmanager

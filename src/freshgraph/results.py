@@ -8,7 +8,7 @@ class SourceCounts:
     read: int = 0
     """Rows in the batch, empty ones aside."""
     changed: int = 0
-    """Records that appeared, changed or returned in `current`."""
+    """Records that appeared, changed or returned in `current`; after a change of mapping, all live ones."""
     withdrawn: int = 0
     stale: int = 0
     """Late versions, which filled in history only."""

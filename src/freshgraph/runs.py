@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from freshgraph import progress
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine
-from freshgraph.errors import BatchHeld, FreshgraphError, MissingFile, UsageError
+from freshgraph.errors import BatchHeld, FreshgraphError, MissingFile, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.request import Window
 from freshgraph.ledger.batches import Batch, Batches
@@ -104,7 +104,10 @@ class Run:
     def going_on(self) -> Iterator[None]:
         try:
             yield
-        except FreshgraphError as error:
+        except (FreshgraphError, OSError) as raised:
+            error = (
+                raised if isinstance(raised, FreshgraphError) else TransientError(f"{raised}. Mend that and run again.")
+            )
             self.errors.append(error)
             (self.result.held if isinstance(error, BatchHeld) else self.result.failed).append(str(error))
 

@@ -47,7 +47,7 @@ def test_a_key_must_be_on_some_line(read, write):
 @pytest.mark.parametrize(
     ("line", "cause", "key"),
     [
-        ('{"id": 2, "name": "cut', "not valid JSON", None),
+        ('{"id": 2, "name": "cut', "not valid JSON", "2"),
         ("[2]", "not a JSON object", None),
         ("[" * 100_000, "nested over 64", None),
         ('{"id": 2, "name": ' + "[" * 70 + "]" * 70 + "}", "nested over 64", "2"),

@@ -59,7 +59,7 @@ def find_database(conn_id: str) -> Database:
         try:
             hook = connection.get_hook(hook_params=options)
         except Exception as error:
-            package = _EXTRAS.get(kind, f"the Airflow provider for {kind}")
+            package = _EXTRAS.get(kind, f"the Airflow provider for {kind or 'its type, which it does not name'}")
             raise failure(conn_id, error, f"Check the connection's type, or install {package}.", secrets) from None
     if not isinstance(hook, DbApiHook):
         raise SourceError(f'{conn_id}: a connection of type "{kind}" does not run SQL. Name a database\'s.')

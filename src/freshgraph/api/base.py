@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from freshgraph.config.project import ProjectConfig, load_project
-from freshgraph.engine.duck import open_engine
+from freshgraph.engine.duck import UNREADABLE_FILE, open_engine
 from freshgraph.errors import ConfigError
 from freshgraph.files import Location
 from freshgraph.ledger.draft import Draft, transact
@@ -31,7 +31,11 @@ class Base:
     @contextmanager
     def _run(self) -> Iterator[Run]:
         with open_engine(self.config.settings.memory) as engine:
-            yield Run(self.config, self.ledger, engine)
+            try:
+                yield Run(self.config, self.ledger, engine)
+            except UNREADABLE_FILE:
+                self.ledger.verify_head()
+                raise
 
     @contextmanager
     def _view(self) -> Iterator[Draft]:

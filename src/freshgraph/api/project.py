@@ -74,7 +74,7 @@ class Project(Reviews, Monitoring):
         with self._run() as run:
             run.result.include(transact(self.ledger, run.engine, lambda draft: decisions.retire(draft, source)))
             if source in self.config.mappings:
-                log.warning("%s still has a mapping, so its next run will bring its records back.", source)
+                log.warning("%s still has a mapping, so a run from today on brings its records back.", source)
             return run.finish()
 
     def query(self, sparql: str, target: str | None = None) -> Answer:

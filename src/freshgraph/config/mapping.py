@@ -22,7 +22,7 @@ from freshgraph.config.values import (
     checked_cron,
     fold,
 )
-from freshgraph.config.vocabulary import PREFIXES, XSD, expand
+from freshgraph.config.vocabulary import PREFIXES, XSD, XSD_NAMES, expand
 
 MAX_COLUMNS = 1000
 RESERVED_NAMES = ("reconcile", "health", "maintenance")
@@ -62,6 +62,8 @@ class Property(Model):
         if ":" not in text:
             raise invalid(f'unknown datatype "{text}".', suggest(text, DATATYPES, "Use an IRI, or one of"))
         iri = expand(text, PREFIXES | info.context["prefixes"]) if info.context else text
+        if iri.startswith(XSD) and (name := iri.removeprefix(XSD)) not in XSD_NAMES:
+            raise invalid(f'XSD has no datatype "{name}".', suggest(name, XSD_NAMES, "It has"))
         if iri == PREFIXES["rdf"] + "langString":
             raise invalid("rdf:langString needs a language.", 'Use "language:" in its place.')
         return iri
@@ -118,8 +120,8 @@ class Extract(Model):
         places = [key for key in ("path", "table", "query", "callable") if key in given]
         if len(places) > 1:
             yield (places[1],), f'"{places[0]}" and "{places[1]}" both say what to read.', "Keep one."
-        for key in {"table", "query"}.intersection(places):
-            if "conn_id" not in given:
+        for key in {"table", "query", "callable"}.intersection(places):
+            if "conn_id" not in given and key != "callable":
                 yield (key,), f'"{key}" needs a connection.', 'Add "conn_id:", naming an Airflow connection.'
             if given.get("mode") == "watermark" and "{ds}" in str(given[key]):
                 yield (
@@ -229,11 +231,20 @@ class Mapping(Model):
         aliases = (alias for each in self.predicate_mapping.get(column, ()) for alias in each.aliases)
         return list(dict.fromkeys([column, *aliases]))
 
+    @property
+    def row_settings(self) -> str:
+        """All that decides which rows are read, and what key and time each gets."""
+        extract = self.extract.model_dump_json(exclude={"lookback"}, exclude_defaults=True)
+        return repr((extract, self.primary_key, self.timezone, self.null_values))
+
+    @property
+    def version_scale(self) -> object:
+        """Versions read on different scales cannot be compared. A snapshot's are always dates."""
+        extract = self.extract
+        return extract.watermark_column and (extract.version or extract.modified_at, self.timezone, extract.time_format)
+
     def can_use_rows_of(self, other: "Mapping") -> bool:
-        """Whether rows read under the other mapping have the keys, times and columns that this one needs."""
-        read = {"primary_key": True, "timezone": True, "extract": set(Extract.model_fields) - {"lookback"}}
-        alike = self.model_dump(include=read) == other.model_dump(include=read)  # type: ignore[arg-type]
-        return alike and set(self.columns) <= set(other.columns)
+        return self.row_settings == other.row_settings and set(self.columns) <= set(other.columns)
 
     def is_optional(self, column: str) -> bool:
         needed = (*self.key_columns, self.extract.modified_at, self.extract.version)

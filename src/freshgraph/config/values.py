@@ -55,7 +55,8 @@ def _duration(given: Any) -> Any:
 
 def _zone(text: str) -> str:
     try:
-        zoneinfo.ZoneInfo(text)
+        # A system's zone folder has these besides the zones, and the SQL engine does not know them.
+        zoneinfo.ZoneInfo("" if re.match("localtime|posix|right/|Factory", text) else text)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         raise invalid(f'unknown time zone "{text}".', "Use a name such as UTC or Europe/Berlin.") from None
     return text

@@ -5,6 +5,13 @@ import re
 from freshgraph.config.model import invalid, suggest
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
+XSD_NAMES = re.findall(
+    r"\w+",
+    """anyURI base64Binary boolean byte date dateTime dateTimeStamp dayTimeDuration decimal double duration float gDay
+    gMonth gMonthDay gYear gYearMonth hexBinary int integer language long Name NCName negativeInteger NMTOKEN
+    nonNegativeInteger nonPositiveInteger normalizedString positiveInteger short string time token unsignedByte
+    unsignedInt unsignedLong unsignedShort yearMonthDuration""",
+)
 PREFIXES = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "dcat": "http://www.w3.org/ns/dcat#",

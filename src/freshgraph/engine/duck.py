@@ -12,6 +12,7 @@ import duckdb
 from freshgraph.engine.sql import Sql, identifier, sql
 from freshgraph.errors import FreshgraphError, TransientError
 
+UNREADABLE_FILE = (duckdb.InvalidInputException, duckdb.IOException)
 _FUNCTIONS = Path(__file__).with_name("functions.sql")
 
 

@@ -36,9 +36,8 @@ def whole_day(day: date, *, by_hand: bool = False) -> Window:
 
 def reading_signature(mapping: Mapping) -> str:
     """Changes when rows that were already read would now be read differently."""
-    extract = mapping.extract.model_dump_json(exclude={"lookback"}, exclude_defaults=True)
     names = sorted(mapping.names_of(column) for column in mapping.columns)
-    return digest(repr((extract, mapping.primary_key, names, mapping.timezone)))
+    return digest(repr((mapping.row_settings, names)))
 
 
 def extract_batch(
@@ -52,7 +51,7 @@ def extract_batch(
 ) -> Batch:
     if watermark and watermark.reading != reading_signature(mapping):
         watermark = None
-    request = _request(config, mapping, watermark, day or datetime.now(UTC).date(), backfill)
+    request = _request(config, mapping, watermark, day, backfill)
     batch_id, read_at = batches.begin()
     try:
         with progress.step(f"{mapping.source_name}: extracting"), scanning(request):
@@ -88,10 +87,15 @@ def use_batch(engine: Engine, batches: Batches, batch_id: str) -> None:
 
 
 def _request(
-    config: ProjectConfig, mapping: Mapping, watermark: Watermark | None, day: date, backfill: Window | None
+    config: ProjectConfig, mapping: Mapping, watermark: Watermark | None, asked: date | None, backfill: Window | None
 ) -> Request:
     extract = mapping.extract
+    today = datetime.now(UTC).date()
+    day = asked or today
     days: tuple[date, ...] = (day,) if extract.dated else ()
+    # A query answers for any date, and a snapshot of the future would outrank every real one until then.
+    if days and not extract.path and day > today + timedelta(days=1):
+        raise UsageError(f"{mapping.source_name} cannot be read for {day}, which has not come yet. Check the date.")
     if extract.mode == "snapshot":
         if backfill and not extract.dated:
             raise UsageError(
@@ -109,7 +113,9 @@ def _request(
     # A dated file is a window in itself. A regular run also takes the files since the watermark.
     if extract.path and not backfill:
         first = since.date() if isinstance(since, datetime) else date.min
-        days = (*(each for each in dates_with_files(config.root, extract.path) if first <= each < day), day)
+        present = [each for each in dates_with_files(config.root, extract.path) if each <= day]
+        last = present[-1] if present and not asked else day
+        days = (*(each for each in present if first <= each < last), last)
     return Request(mapping, config.root, days)
 
 

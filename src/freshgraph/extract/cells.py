@@ -29,6 +29,7 @@ class Kind(IntEnum):
 
 CELL = Sql("STRUCT(text VARCHAR, kind UTINYINT)")
 PREFIX = "c:"
+CELLS_WITHHELD = "Cells that could belong to an unmapped column were not kept."
 
 # A cast would round, where Python's drivers cut: the same instant must have the same cell.
 _MICROSECONDS = "make_timestamp(epoch_ns($v) // 1000 - CAST(epoch_ns($v) % 1000 < 0 AS INTEGER))"

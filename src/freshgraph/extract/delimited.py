@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from freshgraph.errors import SourceError
+from freshgraph.extract.cells import CELLS_WITHHELD
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS, Columns
 from freshgraph.extract.files import SourceFile
@@ -88,11 +89,21 @@ def _whole_rows(file: SourceFile, text: Iterator[tuple[int, str]], header: _Head
                 raise _open_quote(file, line + line_ends(block[:end]))
             end = _row_start(block, end, sound)
         if end > skip:
-            yield block[skip:end]
+            yield _requoted(block[skip:end], edge)
         held, skip = block[end:], max(skip - end, 0)
         line += line_ends(block[:end]) if held else 0
     if held:
         raise _open_quote(file, line + line_ends(held[: sound.match(held).end()]))  # type: ignore[union-attr]
+
+
+def _requoted(rows: str, edge: str) -> str:
+    """Arrow would drop the quotes of `"Weird Al" Yankovic`, so such a value is quoted properly first."""
+    opening = rf"(?<![^{edge}]){_QUOTED.pattern}"
+    if '"' not in rows or re.fullmatch(rf'(?:[^"]*+(?:(?<=[^{edge}])"|{opening}(?![^{edge}])))*+[^"]*+', rows):
+        return rows
+    return re.sub(
+        rf"{opening}([^{edge}]*+)", lambda v: '"' + v[0].replace('"', '""') + '"' if v[1].strip() else v[0], rows
+    )
 
 
 def _row_start(block: str, position: int, sound: re.Pattern[str]) -> int:
@@ -150,7 +161,9 @@ def _add_odd_rows(
 ) -> None:
     width = len(header.names)
     named = max(i for i, name in enumerate(header.names, 1) if name.strip())
-    key_may_move = any(positions[column] for column in collector.request.mapping.key_columns)
+    keys = {positions[column] for column in collector.request.mapping.key_columns}
+    key_may_move, others = any(keys), set(positions.values()) - keys
+    unmapped = set(range(named)) - set(positions.values())
     parsed = zip(odd, csv.reader(odd.values(), delimiter=header.delimiter), strict=True)
     while batch := list(islice(parsed, collector.batch_rows(width))):
         rows: list[tuple[int | str | None, ...]] = []
@@ -164,9 +177,13 @@ def _add_odd_rows(
                     f"{width}. Give it one per column, and quote any value that holds {header.delimiter!r}."
                 )
             padding = [""] * (width - len(fields))
-            rows.append((row, fault, *fields[:width], *padding))
-            if fault and key_may_move:
-                rows.append((row, fault, *padding, *fields[-width:]))
+            readings = [[*fields[:width], *padding], [*padding, *fields[-width:]]][: 2 if fault and key_may_move else 1]
+            shift = len(fields) - width if fault else 0
+            for reading, moved in zip(readings, (shift, -shift), strict=False):
+                # A value of an unmapped column may have moved under a mapped one, and must not be stored.
+                doubtful = {i for i in others if unmapped.intersection(range(min(i, i - moved), max(i, i - moved) + 1))}
+                cause = f"{fault} {CELLS_WITHHELD}" if any(reading[i] for i in doubtful) else fault
+                rows.append((row, cause, *("" if i in doubtful else text for i, text in enumerate(reading))))
         if rows:
             numbers, faults, *values = zip(*rows, strict=True)
             arrays = [pa.array(column, pa.string()) for column in values]

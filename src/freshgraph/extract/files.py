@@ -73,7 +73,11 @@ def read_files(collector: Collector, path: str) -> None:
         file = SourceFile(found, place.as_posix())
         by_reader.setdefault(_READERS[request.mapping.extract.format or _format_of(file)], []).append(file)
     for reader, files in by_reader.items():
-        import_module(f"{__package__}.{reader}").read(collector, [file for file in files if not _is_empty(file)])
+        empty = [file for file in files if _is_empty(file)]
+        # Only JSON Lines writes no rows as no bytes. Any other part would read as its records' deletion.
+        if empty and empty != files and reader != "jsonl" and request.mapping.extract.mode == "snapshot":
+            raise TransientError(f"{empty[0].place} is empty, unlike the other parts. Wait for it, or remove it.")
+        import_module(f"{__package__}.{reader}").read(collector, [file for file in files if file not in empty])
 
 
 def dates_with_files(root: Path, path: str) -> list[date]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -34,6 +35,7 @@ class _Object(dict[str, Any]):
         self.written = pairs
 
 
+_PLAIN_PAIR = re.compile(r'"([^"\\]{1,200})"\s*:\s*("(?:[^"\\]|\\.){0,2000}"|-?[\d.]{1,50})\s*(?=[,}]|$)')
 _parse = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_Object).decode
 
 
@@ -84,11 +86,11 @@ class _Reader:
             found = _parse(line)
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at')} at character {error.colno}"
-            return f"The line is not valid JSON ({cause}). Write one whole object on each line.", {}
+            return f"The line is not valid JSON ({cause}). Write one whole object on each line.", self._salvaged(line)
         except RecursionError:
-            return f"The line is nested over {MAX_DEPTH} deep. Flatten it.", {}
+            return f"The line is nested over {MAX_DEPTH} deep. Flatten it.", self._salvaged(line)
         except (ValueError, ArithmeticError):
-            return f"A number has over {MAX_DIGITS:,} digits. Write it as text.", {}
+            return f"A number has over {MAX_DIGITS:,} digits. Write it as text.", self._salvaged(line)
         if not isinstance(found, _Object):
             return (
                 "The line is not a JSON object. Write one {...} on each line, with no [...] round them.",
@@ -102,6 +104,20 @@ class _Reader:
         if fault or not all(v is None or v == [] or (isinstance(v, str) and not v.strip()) for v in values):
             return fault, row
         return None
+
+    def _salvaged(self, line: str) -> Row:
+        """What can be made out of a broken line, so that it protects the record that it names."""
+        mapping = self.collector.request.mapping
+        wanted = {
+            name: column for column in mapping.key_columns or mapping.columns for name in mapping.names_of(column)
+        }
+        row: Row = {}
+        for name, value in _PLAIN_PAIR.findall(line):
+            if fold(name) in wanted:
+                with suppress(ValueError):
+                    row.setdefault(wanted[fold(name)], _parse(value))
+        _drop_unreadable(row)
+        return row
 
     def _learn(self, keys: tuple[str, ...]) -> Shape:
         if len(self.shapes) >= _MAX_SHAPES:

@@ -1,6 +1,5 @@
 """The next generation, while it is being worked out. Nothing reaches the ledger before `commit`."""
 
-import hashlib
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from freshgraph.engine.sql import Sql
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import Manifest, Segment, SourceState, Stored
+from freshgraph.ledger.storage import checksum
 from freshgraph.ledger.tables import no_rows
 
 MAX_SEGMENTS = 8
@@ -75,9 +75,7 @@ class Draft:
             file.unlink()
             return []
         self._staged[f"{folder}/{name}"] = file
-        with file.open("rb") as content:
-            sha256 = hashlib.file_digest(content, "sha256").hexdigest()
-        return [Segment(path=f"{folder}/{name}", rows=rows, sha256=sha256)]
+        return [Segment(path=f"{folder}/{name}", rows=rows, sha256=checksum(file))]
 
     def append(self, source: str, table: str, query: Sql) -> None:
         if written := self.write(f"sources/{source}/{table}", query):

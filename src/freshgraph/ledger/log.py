@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from freshgraph.errors import LedgerError
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.manifest import FORMAT, Manifest, SourceState, Stored
-from freshgraph.ledger.storage import Storage
+from freshgraph.ledger.storage import Storage, checksum
 from freshgraph.quadify.rendering import digest
 
 _HINT = "latest"
@@ -72,6 +73,14 @@ class Ledger:
             return False
         self.storage.replace(_HINT, str(manifest.generation).encode())
         return True
+
+    def verify_head(self) -> None:
+        """Raises for the first file in use that is not as it was written."""
+        head = self.head()
+        tables = (table for source in head.sources for table in self.state(head, source).tables.values())
+        for segment in chain(self.manifest(head.published).changes, *tables):
+            if not self.storage.exists(segment.path) or checksum(self.storage.path(segment.path)) != segment.sha256:
+                raise self.damaged(segment.path, "is damaged")
 
     def damaged(self, name: str, how: str) -> LedgerError:
         return LedgerError(f"The ledger file {self.storage.path(name)} {how}. Restore it from a backup.")

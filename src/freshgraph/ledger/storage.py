@@ -1,5 +1,6 @@
 """The folder that holds a ledger. A file appears whole or not at all, and is on disk before it is named."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -63,6 +64,11 @@ class Storage:
     def _with_folder(self, name: str) -> Path:
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         return self.path(name)
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _sync(*paths: Path) -> None:

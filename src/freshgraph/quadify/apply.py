@@ -137,19 +137,19 @@ def _check_still_fits(batch: Batch, mapping: Mapping) -> None:
         )
 
 
-def _versioning(mapping: Mapping) -> str | None:
-    extract = mapping.extract
-    return (extract.version or extract.modified_at) if extract.mode == "watermark" else None
-
-
 def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) -> Intake:
     mapping, state = rendering.mapping, draft.state(batch.source)
     previous = state.rendering.mapping if state.rendering else mapping
     follows = mapping.extract.mode == "watermark"
-    rekeyed = follows and previous.primary_key != mapping.primary_key
-    if rekeyed or _versioning(previous) != _versioning(mapping):
-        if batch.backfill and follows:
-            raise UsageError(f"The key or versions of {batch.source} changed. Give it a regular run, without dates.")
+    # With "*" for a key, a column that the source has gained is part of every key.
+    widened = mapping.keyless and batch.whole and not set(mapping.columns) <= set(previous.columns)
+    rekeyed = follows and (previous.primary_key != mapping.primary_key or widened)
+    afresh = rekeyed or previous.version_scale != mapping.version_scale
+    if follows and batch.backfill and (afresh or state.retired):
+        raise UsageError(
+            f"{batch.source} was retired, or its key or versions changed. Give it a regular run first, without dates."
+        )
+    if afresh:
         begin_era(state, batch.read_at)
     if follows:
         return take_versions(

@@ -70,5 +70,5 @@ def _encoded(draft: Draft, rendering: Rendering, key: list[str]) -> str | None:
     cells = joined(
         f"{cell(sql('$part', part=part), Kind.TEXT)} AS {cell_column(c)}" for c, part in zip(columns, key, strict=True)
     )
-    encoded: str | None = draft.engine.value(Sql(f"SELECT {key_of(columns)} FROM (SELECT {cells})"))
+    encoded: str | None = draft.engine.value(Sql(f"SELECT {key_of(rendering.mapping)} FROM (SELECT {cells})"))
     return encoded

@@ -42,25 +42,27 @@ def keyed_rows(mapping: Mapping) -> Sql:
         """,
         faults=joined((f"WHEN {test} THEN {literal(cause)}" for test, cause in faults), " "),
         cells=cell_columns(mapping.columns),
-        key=Sql("CASE WHEN _fault IS NULL THEN _whole END") if mapping.keyless else key_of(mapping.key_columns),
+        key=Sql("CASE WHEN _fault IS NULL THEN _whole END") if mapping.keyless else key_of(mapping),
         version=version,
         at=at,
     )
 
 
-def key_of(columns: tuple[str, ...]) -> Sql:
-    parts = [Value(cell_column(column)) for column in columns]
+def key_of(mapping: Mapping) -> Sql:
     return sql(
         "CASE WHEN $unusable THEN NULL ELSE $key END",
-        unusable=any_of(
-            part.sql(
-                "$is_list OR ($is_text AND is_blank($text))",
-                is_list=part.is_kind(Kind.LIST),
-                is_text=part.is_kind(Kind.TEXT),
-            )
-            for part in parts
-        ),
-        key=joined(map(lexical.iri_safe, parts), " || '/' || "),
+        unusable=any_of(unusable_in_key(mapping, column) for column in mapping.key_columns),
+        key=joined((lexical.iri_safe(Value(cell_column(column))) for column in mapping.key_columns), " || '/' || "),
+    )
+
+
+def unusable_in_key(mapping: Mapping, column: str) -> Sql:
+    part = Value(cell_column(column))
+    return part.sql(
+        "($is_list OR $is_text AND is_blank($text) OR $means_none)",
+        is_list=part.is_kind(Kind.LIST),
+        is_text=part.is_kind(Kind.TEXT),
+        means_none=part.sql("$stripped IN $nulls", nulls=mapping.null_values) if mapping.null_values else False,
     )
 
 

@@ -11,6 +11,15 @@ from freshgraph.quadify.intake import Intake, Loss
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.aliases import register_new_records
 
+# Only where a record stays in its graph: one that no longer differs from the day before has lost nothing.
+_HISTORY_LOSSES = """
+    SELECT predicate, count(*) FILTER (kept.subject IS NOT NULL AND new.subject IS NULL), count(*)
+    FROM (SELECT DISTINCT graph, subject, predicate FROM old_quads WHERE part = 'sources')
+    LEFT JOIN (SELECT DISTINCT graph, subject FROM new_quads) AS kept USING (graph, subject)
+    LEFT JOIN (SELECT DISTINCT graph, subject, predicate FROM new_quads) AS new USING (graph, subject, predicate)
+    WHERE predicate IN (SELECT predicate FROM new_quads) GROUP BY predicate ORDER BY predicate
+"""
+
 
 @dataclass
 class Published:
@@ -52,9 +61,9 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
     changes = draft.write("changes", quads)
     draft.changes += changes
 
-    [(were_live, changed, withdrawn, newcomers)] = engine.rows(
+    [(had_records, were_live, changed, withdrawn, newcomers)] = engine.rows(
         """
-        SELECT count(*) FILTER (o._live), count(*) FILTER (n._live),
+        SELECT count(o._key), count(*) FILTER (o._live), count(*) FILTER (n._live),
                count(*) FILTER (o._live AND n._live IS NOT TRUE), count(*) FILTER (o._key IS NULL)
         FROM old_latest AS o FULL JOIN new_latest AS n ON o._key = n._key
         """
@@ -67,6 +76,8 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
     if newcomers:
         register_new_records(draft, source, Sql("SELECT _key FROM new_latest"))
     draft.append(source, "days", Sql("FROM day_counts WHERE records <> 0"))
+    if changes and replaced and had_records:
+        published.losses += [Loss(f"values of {p} in history", *counts) for p, *counts in engine.rows(_HISTORY_LOSSES)]
     if changes:
         _count_quads(draft, source, draft.read(changes), published)
     return published

@@ -9,6 +9,7 @@ from freshgraph.quadify.terms import TermColumn
 STEPS = steps_beside(__file__)
 TWIN_FAULT = "Another row has the same key and version but other values. Remove one, or approve the right one."
 _CONFLICT = cell(Sql("'?'"), Kind.CONFLICT)
+_FILE_DATE = Sql(r"regexp_extract_all(_place, '\d{4}-\d\d-\d\d')")
 NONE_APPROVED = Sql("SELECT '' AS id WHERE false")
 
 
@@ -27,8 +28,14 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
         return 0
     engine.view("approved_rows", approved)
     engine.view("repeated", "SELECT $identity FROM suspect WHERE _readable > 1", identity=identity)
-    content = content_of(mapping.columns)
-    engine.table("doubtful", STEPS["doubtful"], identity=identity, source=mapping.source_name, content=content)
+    engine.table(
+        "doubtful",
+        STEPS["doubtful"],
+        identity=identity,
+        source=mapping.source_name,
+        content=content_of(mapping.columns),
+        file_date=_FILE_DATE if mapping.extract.dated and mapping.extract.watermark_column else Sql("_key"),
+    )
     engine.table("judged", STEPS["judged"], identity=identity, twin_fault=TWIN_FAULT)
     engine.view("overruled", "SELECT $i FROM repeated UNION SELECT $i FROM judged WHERE _mended", i=identity)
     engine.view("set_aside", "SELECT * EXCLUDE (_mended) FROM judged WHERE _fault IS NOT NULL")

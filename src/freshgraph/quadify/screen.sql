@@ -4,12 +4,13 @@ HAVING count(*) > 1 OR count(_fault) > 0;
 
 -- doubtful: the rows that are unreadable or repeated, each with an id that is the same whenever it is read.
 -- Of a snapshot's repeats only the highest version counts, and of exact repeats only the first.
+-- A later date's file corrects an earlier one's, as it would have in a batch of its own.
 WITH rows AS (
     SELECT *, $content AS _content FROM batch WHERE _fault IS NOT NULL
     UNION ALL
     (SELECT *, $content AS _content FROM batch SEMI JOIN repeated USING ($identity) WHERE _fault IS NULL
-     QUALIFY rank() OVER (PARTITION BY $identity ORDER BY _version DESC NULLS LAST) = 1
-         AND row_number() OVER (PARTITION BY $identity, _version, _content ORDER BY _place, _row) = 1)
+     QUALIFY rank() OVER (PARTITION BY $identity ORDER BY _version DESC NULLS LAST, $file_date DESC) = 1
+         AND row_number() OVER (PARTITION BY $identity, _version, _content ORDER BY $file_date DESC, _place, _row) = 1)
 ), identified AS (
     SELECT *, fingerprint(concat_ws('/', $source, _key, _content,
                                     row_number() OVER (PARTITION BY _key, _content ORDER BY _place, _row))) AS _own_id

@@ -9,6 +9,7 @@ from freshgraph.extract.cells import cell_column, cell_columns
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import as_mapped, statements
 from freshgraph.quadify.intake import Intake, Loss, Rank, cells_differ, take_nothing
+from freshgraph.quadify.keys import unusable_in_key
 from freshgraph.quadify.rendering import Rendering
 
 STEPS = steps_beside(__file__)
@@ -32,7 +33,12 @@ def _pair(rank: Rank) -> Sql:
 
 def match_unkeyed(engine: Engine, mapping: Mapping) -> None:
     """Leaves `matches`: the statements in `timeline` that a row in `unkeyed` could be."""
-    others = [f"{cell_column(c)}.text" for c in mapping.columns if c not in mapping.key_columns] or ["NULL"]
+    others = [
+        f"if({unusable_in_key(mapping, c)}, NULL, {cell_column(c)}.text)"
+        if c in mapping.key_columns
+        else f"{cell_column(c)}.text"
+        for c in mapping.columns
+    ]
     engine.table(
         "matches",
         STEPS["matches"],

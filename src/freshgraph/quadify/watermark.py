@@ -29,6 +29,7 @@ def take_versions(
     """
     engine, columns = draft.engine, rendering.mapping.columns
     state = draft.state(rendering.mapping.source_name)
+    foot = in_era(Decimal(-VERSION_LIMIT), state.era)
 
     def offer(*, deep: bool) -> tuple[int, int, int]:
         engine.table(
@@ -43,7 +44,7 @@ def take_versions(
             "offered",
             STEPS["offered"],
             offset=era_offset(state.era),
-            era_began=state.era_began,
+            era_foot=foot,
             read_at=read_at,
             generation=draft.generation,
             horizon=state.horizon or date.min,
@@ -62,7 +63,6 @@ def take_versions(
     news = "SELECT * EXCLUDE (_reread, _stale, _reaches_back) FROM offered WHERE NOT _reread"
     fresh = news + (" OR true" if keep_rereads else "")
     if end_others:
-        foot = in_era(Decimal(-VERSION_LIMIT), state.era)
         ends = sql(STEPS["tombstones"], version=foot, read_at=read_at, generation=draft.generation)
         news, fresh = (f"{query} UNION ALL BY NAME {ends}" for query in (news, fresh))
     engine.table("fresh", fresh)

@@ -5,7 +5,7 @@ import json
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
 from freshgraph.extract.batch import start_of
-from freshgraph.extract.cells import CELL, cell_column
+from freshgraph.extract.cells import CELL, CELLS_WITHHELD, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
 from freshgraph.quadify.apply import begin_era, record_batch, snapshot_rank, use_no_rows
@@ -52,7 +52,8 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
     follows = rendering.mapping.extract.mode == "watermark"
     this = sql("(FROM $reviews WHERE id = $id)", reviews=latest_reviews(draft, source), id=review.id)
     [(version, read_at, at)] = engine.rows("SELECT _version, _read_at, _at FROM $this", this=this)
-    if review.kind != "row" or not review.key or review.detail["readings"] > 1 or (follows and version is None):
+    whole = review.kind == "row" and review.detail["readings"] == 1 and CELLS_WITHHELD not in review.cause
+    if not whole or not review.key or (follows and version is None):
         raise UsageError(
             f"Review {review.id} has nothing that could be applied. {review.cause} Mend the source or the mapping "
             f"and run again, or dismiss it with `freshgraph review reject {review.id}`."

@@ -1,5 +1,5 @@
 -- misfits: cells that do not fit, in fresh statements and in each key's last. Only the last one's still stand.
-WITH unfit AS (SELECT * FROM terms WHERE $any_unfit),
+WITH unfit AS (SELECT * FROM terms WHERE _state = 'row' AND $any_unfit),
 last_words AS (
     SELECT _key, _version, _read_at, _generation, true AS _standing
     FROM terms SEMI JOIN unfit USING (_key) WHERE _state IN ('row', 'absent')

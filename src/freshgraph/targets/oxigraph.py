@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from freshgraph import progress
 from freshgraph.config.vocabulary import PREFIXES
-from freshgraph.errors import TransientError, UsageError
+from freshgraph.errors import TargetMismatch, TransientError, UsageError
 from freshgraph.quadify.names import Names, term
 from freshgraph.targets.protocol import Marker
 
@@ -110,6 +110,10 @@ class OxigraphTarget:
         except OSError as error:
             raise TransientError(
                 f"The store {self.path} cannot be opened: {error}. If another program has it open, close that."
+            ) from error
+        except RuntimeError as error:
+            raise TargetMismatch(
+                f"The store {self.path} is damaged ({error}). Delete that folder, and the next load fills it again."
             ) from error
 
 

@@ -66,6 +66,8 @@ def run_query(store: ox.Store, sparql: str, default_graph: str, prefixes: dict[s
             prefixes=PREFIXES | prefixes,
             default_graph=None if has_from else ox.NamedNode(default_graph),
         )
+    except RuntimeError as error:
+        raise UsageError(f"The query cannot be run: {error}") from None
     except SyntaxError as error:
         raise UsageError(
             f"The query is not valid SPARQL (only SELECT, ASK, CONSTRUCT and DESCRIBE run here): {error}"
