@@ -1,11 +1,13 @@
 from contextlib import nullcontext
 from datetime import date, timedelta
 
+import pyoxigraph
 import pytest
 
 from freshgraph.errors import LedgerError, UsageError
 from freshgraph.ledger.draft import MAX_SEGMENTS, Draft
 from freshgraph.ledger.storage import Storage
+from freshgraph.targets.loader import BULK_QUADS
 from tests.support.workspace import dated
 
 
@@ -84,3 +86,12 @@ def test_a_target_never_takes_over_a_folder_of_other_files(ws):
     with pytest.raises(UsageError, match="folder of its own"):
         ws.project.rebuild()
     assert [file.name for file in (ws.root / "mappings").iterdir()] == ["crm.yaml"]
+
+
+def test_a_change_large_enough_for_bulk_loading_leaves_the_store_as_the_ledger_has_it(ws):
+    ws.mapping()
+    for day, name in (("2024-01-01", "A"), ("2024-01-02", "B"), ("2024-01-02", "C")):
+        ws.snapshot(day, "id,name\n" + "".join(f"{key},{name}\n" for key in range(BULK_QUADS)))
+        assert ws.values() == ws.values(graph=dated(day)) == [name] * BULK_QUADS
+    ws.project.export(ws.root / "all.nq")
+    assert ws.quads() == set(pyoxigraph.parse(path=ws.root / "all.nq"))

@@ -62,6 +62,12 @@ class Engine:
         """Arrow batches. Any other statement on this engine ends the stream."""
         yield from self.connection.sql(query).to_arrow_reader(rows)
 
+    @contextmanager
+    def beside(self) -> Iterator["Engine"]:
+        """For another thread: it shares this engine's memory limit, but not its tables."""
+        with self.connection.cursor() as connection:
+            yield Engine(connection, self.scratch)
+
     def _claim(self, name: str, kind: str) -> None:
         """A table cannot replace a view, nor a view a table."""
         if self._kinds.get(name, kind) != kind:

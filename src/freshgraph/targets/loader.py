@@ -1,7 +1,10 @@
 """Brings a target to the ledger's generation. Every step can be repeated, and the marker moves last."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import UTC, datetime
+from functools import partial
 
 from freshgraph import progress
 from freshgraph.config.project import TargetSettings
@@ -73,7 +76,9 @@ class Loader:
         whole = latest.changes and not latest.previous_change
         for quads in [Sql(f"FROM {self.draft.read(latest.changes)}")] if whole else projection(self.draft):
             total = sum(segment.rows for segment in latest.changes) if whole else None
-            added += self._add(sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts), total)
+            added += self._add(
+                sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts), total, self.engine
+            )
         if added >= BULK_QUADS:
             with progress.step(f"{self.name}: compacting"):
                 self.target.settle()
@@ -93,15 +98,20 @@ class Loader:
                 f" {changes} GROUP BY ALL"
             )
         engine.table("changes", changes)
-        [(added, removed, history)] = engine.rows(
-            "SELECT count(*) FILTER (added), count(*) FILTER (NOT added), count(*) FILTER (added AND part = 'sources')"
-            " FROM changes"
+        [(added, removed, history, rewrites)] = engine.rows(
+            "SELECT count(*) FILTER (added), count(*) FILTER (NOT added), count(*) FILTER (added AND part = 'sources'),"
+            " count(*) FILTER (NOT added AND part = 'sources') FROM changes"
         )
-        in_bulk = Sql("added AND part = 'sources'" if history >= BULK_QUADS else "false")
-        in_updates = added + removed - (history if history >= BULK_QUADS else 0)
-        self._update(Sql(f"FROM changes WHERE NOT ({in_bulk})"), in_updates)
-        if history >= BULK_QUADS:
-            self._add(Sql(f"FROM changes WHERE {in_bulk}"), history)
+        if history < BULK_QUADS:
+            self._update(Sql("FROM changes"), added + removed)
+            return added, removed
+        in_bulk = "added AND part = 'sources'"
+        with engine.beside() as other, ThreadPoolExecutor(1) as pool:
+            add = partial(copy_context().run, self._add, Sql(f"FROM ({changes}) WHERE {in_bulk}"), history, other)
+            # A store removes by value, so a removal could take a new spelling with it unless it goes first.
+            adding = None if rewrites else pool.submit(add)
+            self._update(Sql(f"FROM changes WHERE NOT ({in_bulk})"), added + removed - history)
+            (adding or pool.submit(add)).result()
         return added, removed
 
     def _update(self, changes: Sql, total: int) -> None:
@@ -125,9 +135,9 @@ class Loader:
                 )
                 advance(sum(size for *_, size in graphs))
 
-    def _add(self, quads: Sql, total: int | None) -> int:
+    def _add(self, quads: Sql, total: int | None, engine: Engine) -> int:
         with progress.counted(f"{self.name}: loading quads", total) as count:
-            self.target.add(nquads(self.engine, quads, count))
+            self.target.add(nquads(engine, quads, count))
         return count.done
 
     def _leave_receipt(self, generations: list[Manifest]) -> None:
