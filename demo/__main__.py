@@ -13,7 +13,7 @@ from rich.console import Console
 
 from demo.instance import CHECKOUT, AirflowFailure, Instance, free_port
 from demo.replay import replay, today
-from demo.report import report
+from demo.report import report, show_alerts
 from demo.servers import Servers
 from demo.sources import connections, publish
 
@@ -24,20 +24,22 @@ def run(instance: Instance, console: Console) -> None:
     command = shlex.join([os.path.relpath(program), "--project", os.path.relpath(instance.project)])
     console.print(
         "\nNext:\n"
-        f"  {command} review list  # the bad cell and the bad row\n"
+        f"  {command} review list  # the bad cell, the bad row and the drift\n"
         f"  {command} show companies C007  # the company that came back\n"
-        "  make up  # these runs in the Airflow UI",
+        "  make up  # these runs and the alert in the Airflow UI",
     )
+    show_alerts(instance.project, console)
 
 
 def up(instance: Instance, console: Console) -> None:
     played = replay(instance, console)
     console.print("Starting Airflow's servers, which takes about half a minute.")
     with Servers(instance) as servers:
+        show_alerts(instance.project, console, instance.url)
         console.print(f"\nAirflow is at {instance.url}")
         console.print(f"Log in as admin with the password {instance.passwords['admin']}")
         console.print("Ctrl-C stops it.")
-        published = played.days[-1]
+        published = played.reached
         try:
             while True:
                 servers.check()

@@ -13,15 +13,18 @@ _GIVEN = ("Ada", "Björn", "Chiara", "Dev", "Elif", "Femi", "Greta", "Hugo")
 _FAMILY = ("Ashgrove", "Brightwell", "Coldbrook", "Dovetail", "Eastmere", "Foxhollow")
 _CITIES = ("Berlin", "Lisbon", "Tallinn", "Zürich", "Kraków", "Malmö")
 _SECTORS = ("energy", "food", "diagnostics", "payments", "robotics")
+_ROLES = ("Backend engineer", "Data engineer", "Designer", "Head of sales", "Product manager")
 _STAGES = {"pre-seed": 500_000, "seed": 2_000_000, "series A": 9_000_000}
 
 FIRST_COMPANIES = 60
 FIRST_FUNDS = 6
+FIRST_JOBS = 80
 # The plot, as days since the first.
-AWAY = range(5, 12)
-CLOSES = 14
-BAD_CELL = 17
-BAD_ROW = 19
+AWAY = range(3, 8)
+CLOSES = 9
+BAD_CELL = 11
+BAD_ROW = 12
+CLEAN_UP = 9
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,12 @@ class Ecosystem:
     first: date
     seed: int = 7
 
+    def age(self, day: date) -> int:
+        return (day - self.first).days
+
     def companies(self, day: date) -> list[Row]:
         """Newcomers, some hiring, a company that leaves and returns, another that closes."""
-        age = self._age(day)
+        age = self.age(day)
         gone = {7: age in AWAY, 12: age >= CLOSES}
         numbers = range(1, self._company_count(age) + 1)
         rows = {number: self._company(number, age) for number in numbers if not gone.get(number)}
@@ -44,7 +50,7 @@ class Ecosystem:
 
     def investors(self, day: date) -> list[Row]:
         rows = []
-        for number in range(1, self._fund_count(self._age(day)) + 1):
+        for number in range(1, self._fund_count(self.age(day)) + 1):
             dice, name = self._dice("fund", number), _FUNDS[number - 1]
             rows.append(
                 {
@@ -59,7 +65,7 @@ class Ecosystem:
 
     def rounds(self, day: date) -> list[Row]:
         """Two rounds a night. Every fifth is topped up three days later, when another fund joins it."""
-        age = self._age(day)
+        age = self.age(day)
         rows = []
         for number in range(1, 2 * (age + 1) + 1):
             dice, announced = self._dice("round", number), (number - 1) // 2
@@ -80,9 +86,27 @@ class Ecosystem:
             )
         return rows
 
+    def jobs(self, day: date) -> list[Row]:
+        """A new opening each night. Then a script starts to close three old ones a night, and stamps none."""
+        age = self.age(day)
+        closed = min(3 * (age - CLEAN_UP + 1), FIRST_JOBS - 1)
+        rows = []
+        for number in range(1, FIRST_JOBS + age + 1):
+            dice = self._dice("job", number)
+            rows.append(
+                {
+                    "id": f"J{number:03}",
+                    "title": dice.choice(_ROLES),
+                    "company_id": f"C{dice.randint(13, FIRST_COMPANIES):03}",
+                    "status": "closed" if number <= closed else "open",
+                    "updated_at": self._evening_before(number - FIRST_JOBS),
+                }
+            )
+        return rows
+
     def people_changes(self, day: date) -> list[Row]:
         """The partners whose entry changed in the week up to this day: at first, all of them."""
-        age = self._age(day)
+        age = self.age(day)
         everyone = range(1, 2 * FIRST_FUNDS + 1)
         rows = []
         for number in everyone if age <= 0 else sorted(self._dice("moves", age).sample(everyone, 3)):
@@ -121,9 +145,6 @@ class Ecosystem:
     def _fund_count(self, age: int) -> int:
         # A fund starts to invest up to a week before the spreadsheet lists it.
         return min(FIRST_FUNDS + max(age, 0) // 7, len(_FUNDS))
-
-    def _age(self, day: date) -> int:
-        return (day - self.first).days
 
     def _evening_before(self, age: int) -> str:
         """A time that has passed at any hour of that day."""

@@ -1,4 +1,4 @@
-"""What the demo ends on: the runs' counts, then answers read back from the graph."""
+"""What the demo ends on: the runs' counts, answers read back from the graph, and the alert."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +9,7 @@ from rich.table import Table
 
 import freshgraph
 from demo.replay import Replay
+from freshgraph.health.notices import Notice
 
 QUERIES = Path(__file__).parent / "queries"
 COUNTS = ("runs", "read", "changed", "withdrawn", "rejected", "added", "removed")
@@ -22,6 +23,17 @@ def report(played: Replay, project: Path, console: Console) -> None:
         sparql = path.read_text(encoding="utf-8")
         answer = freshgraph.Project(project).query(sparql)
         _show(console, sparql.splitlines()[0].removeprefix("# "), answer.columns, answer.rows)
+
+
+def show_alerts(project: Path, console: Console, airflow_url: str | None = None) -> None:
+    """In the words of the mail that whoever is on call would get."""
+    opened = freshgraph.Project(project)
+    for alert in opened.alerts():
+        mapping = opened.config.mappings.get(alert.source)
+        notice = Notice(alert, mapping.owner if mapping else None)
+        link = f"{airflow_url}/freshgraph/alerts/{alert.id}" if airflow_url else "`make up` shows its records."
+        console.print(f"\n{notice.subject}", style="bold red")
+        console.print(notice.text(link))
 
 
 def _show(console: Console, title: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

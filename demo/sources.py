@@ -28,6 +28,7 @@ def publish(ecosystem: Ecosystem, day: date, project: Path) -> None:
     sunday = last_sunday(day)
     _write_csv(_place(project, f"data/companies/{day}.csv"), ecosystem.companies(day))
     _write_table(_place(project, DATABASE), "rounds", ecosystem.rounds(day))
+    _write_table(_place(project, DATABASE), "jobs", ecosystem.jobs(day))
     funds = pd.DataFrame(ecosystem.investors(sunday))
     funds.to_excel(_place(project, f"data/investors/{sunday}.xlsx"), index=False)
     lines = (json.dumps(row) + "\n" for row in ecosystem.people_changes(sunday))

@@ -5,3 +5,6 @@ targets:
   graph: {type: oxigraph, path: state/graph}
 prefixes:
   ex: https://kg.example.com/terms/
+# To be told of alerts, through Airflow's smtp_default connection:
+# alerts:
+#   notify: {type: mail, to: on-call@example.com}

@@ -6,6 +6,7 @@ entity: round
 type: ex:FundingRound
 primary_key: id
 schedule: "@hourly"
+freshness: 2d  # a round is entered up to a day after its stamp
 extract:
   mode: watermark
   # The demo defines this connection. For the command line, from the top of the checkout:

@@ -18,6 +18,7 @@ import pytest
 import freshgraph
 from demo.ecosystem import Ecosystem
 from demo.instance import CHECKOUT
+from demo.sources import last_sunday
 
 
 def finish(command):
@@ -48,39 +49,58 @@ def demo(tmp_path_factory):
     return SimpleNamespace(project=project, command=command, output=done.stdout, first=first, last=last)
 
 
-def test_the_demo_ends_on_what_changed_and_an_answer(demo):
+def test_the_demo_shows_what_changed_and_an_answer(demo):
     def day(age):
         return demo.first + timedelta(days=age)
 
     ecosystem = Ecosystem(demo.first)
     names = {row["id"]: row["name"] for row in ecosystem.companies(demo.first)}
     largest = max(ecosystem.rounds(demo.last), key=lambda row: row["amount_eur"])
-    assert re.search(r"What changed.*\n +companies +22 ", demo.output, re.DOTALL)
-    assert re.search(rf"{names['C007']} +{day(5)} +{day(12)}", demo.output)
-    assert re.search(rf"{names['C012']} +{day(14)} +no", demo.output)
+    assert re.search(r"What changed.*\n +companies +15 ", demo.output, re.DOTALL)
+    assert re.search(rf"{names['C007']} +{day(3)} +{day(8)}", demo.output)
+    assert re.search(rf"{names['C012']} +{day(9)} +no", demo.output)
     assert re.search(rf"series A +{largest['amount_eur']:,}", demo.output)
 
 
 def test_the_graph_holds_every_source(demo):
     answer = freshgraph.Project(demo.project).query("SELECT ?t (COUNT(*) AS ?n) { ?s a ?t } GROUP BY ?t")
     counts = {re.split("[/#]", str(kind))[-1]: int(count) for kind, count in answer.rows}
-    assert counts == {"Corporation": 69, "FundingRound": 44, "Organization": 8, "Person": 12, "Concept": 8}
+    # The eighth fund is in a spreadsheet saved on the last day, if that is a Sunday.
+    funds = 7 + (demo.last.isoweekday() == 7)
+    jobs = len(Ecosystem(demo.first).jobs(last_sunday(demo.last)))
+    fixed = {"Corporation": 66, "FundingRound": 30, "Person": 12, "Concept": 8}
+    assert counts == {**fixed, "Organization": funds, "JobPosting": jobs}
+
+
+def test_the_demo_ends_on_its_one_alert(demo):
+    project = freshgraph.Project(demo.project)
+    assert [sweep.counts.different for sweep in project.health("jobs").sweeps] == [0, 0, 0, 0, 0, 6, 12, 18]
+    assert [(a.source, a.kind, a.state) for a in project.alerts(True)] == [("jobs", "different", "firing")]
+    ending = demo.output[demo.output.index("[freshgraph] FIRING: jobs different") :]
+    assert "'J001'" in ending and "without updated_at moving" in ending
+    assert ending.endswith("`make up` shows its records.\n")
+    others = {name: each.counts for name, each in project.status().sources.items() if name != "jobs"}
+    assert {(each.missing_in_graph, each.missing_in_source, each.different) for each in others.values()} == {(0, 0, 0)}
 
 
 def test_the_bad_cell_and_the_bad_row_wait_for_review(demo):
-    done = finish([sys.executable, "-m", "freshgraph", "--project", demo.project, "review", "list", "--json"])
+    review_list = ["review", "list", "--source", "companies", "--json"]
+    done = finish([sys.executable, "-m", "freshgraph", "--project", demo.project, *review_list])
     assert len(json.loads(done.stdout)) == 2
     assert "about forty" in done.stdout
 
 
-def test_up_replays_harmlessly_serves_and_stops_on_ctrl_c(demo):
+def test_up_replays_nothing_serves_the_alert_and_stops_on_ctrl_c(demo):
     with subprocess.Popen(demo.command("up"), cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as up:
         try:
             output = "".join(takewhile(lambda line: "Ctrl-C" not in line, up.stdout))
-            assert re.search(rf"{demo.last}  quads: (\w+ \+0 -0,?\s+){{5}}", output), output
+            assert f"{demo.last}  quads" not in output
             url, password = re.search(r"is at (\S+)\n.*password (\S+)", output).groups()
             login = {"username": "admin", "password": password}
-            assert httpx.post(f"{url}/auth/token", json=login, trust_env=False).status_code == 201
+            token = httpx.post(f"{url}/auth/token", json=login, trust_env=False, timeout=60).json()["access_token"]
+            (link,) = re.findall(rf"{url}/freshgraph/alerts/\w+", output)
+            page = httpx.get(link, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
+            assert page.status_code == 200 and "J001" in page.text
             assert "Stop that one first" in finish(demo.command("run")).stderr
 
             started = psutil.Process(up.pid).children(recursive=True)

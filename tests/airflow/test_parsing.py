@@ -3,6 +3,7 @@ import os
 import runpy
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -197,8 +198,9 @@ def test_parsing_200_mappings_is_quick_repeatable_and_touches_nothing(ws):
     for number in range(200):
         extract = {"mode": "watermark", "conn_id": "db", "table": "t", "modified_at": "at"}
         ws.mapping(f"s{number}", schedule=schedules[number % 5], tags=["a", "b", "c"], extract=extract)
-    first, second = (parse_afresh(FRESHGRAPH_PROJECT=str(ws.root), PYTHONHASHSEED=seed) for seed in "12")
-    assert len(first["ids"]) == 200
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda seed: parse_afresh(FRESHGRAPH_PROJECT=str(ws.root), PYTHONHASHSEED=seed), "12")
+    assert len(first["ids"]) == 200 + 3
     assert first["touched"] == []
     assert first["hash"] == second["hash"]
     assert min(first["seconds"], second["seconds"]) < 5
@@ -208,5 +210,9 @@ def test_parsing_200_mappings_is_quick_repeatable_and_touches_nothing(ws):
 def test_the_dag_file_finds_the_example_beside_it():
     found = runpy.run_path(str(CHECKOUT / "dags" / "freshgraph_dags.py"))
     assert {name: len(dag.tasks) for name, dag in found.items() if name.startswith("freshgraph")} == {
-        f"freshgraph_{source}": 3 for source in ("companies", "investors", "people", "rounds", "sectors")
+        **{f"freshgraph_{source}": 3 for source in ("companies", "investors", "jobs", "people", "rounds", "sectors")},
+        "freshgraph_reconcile": 3,
+        "freshgraph_reconcile.daily": 3,
+        "freshgraph_health": 4,
+        "freshgraph_maintenance": 1,
     }

@@ -4,11 +4,14 @@ from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from playwright.sync_api import expect
 
 from demo.instance import CHECKOUT
 from tests.support.airflow import running_airflow
 from tests.support.browser import logged_in
+from tests.support.listener import http_listener
+from tests.support.smtp import smtp_server
 from tests.support.workspace import Workspace
 
 # The 4th has no file, nor has today. Ada's name changes and changes back, and Bo leaves and returns.
@@ -19,20 +22,23 @@ SNAPSHOTS = {
     "2024-03-05": "1,Ada\n2,Bo\n3,Cyrus\n",
 }
 SOURCES = {"crm", "deals", "notes", "tags", "typo"}
+MONITORS = {"reconcile", "health", "maintenance"}
+COUNTS = {"missing_in_graph": 0, "missing_in_source": 0, "different": 1, "by_policy": 0, "pending": 0}
 
 
 def make_project(root):
     ws = Workspace(root)
-    ws.mapping("crm", schedule="0 2 * * *", description="{{ 6 * 7 }} <b>accounts</b>")
+    ws.settings(alerts={"notify": {"type": "mail", "to": "ops@example.com"}})
+    ws.mapping("crm", schedule="0 2 * * *", reconcile="off", description="{{ 6 * 7 }} <b>accounts</b>")
     for day, rows in SNAPSHOTS.items():
         ws.write(f"data/crm/{day}.csv", "id,name\n" + rows)
     columns = {"name": "schema:name", "buyer": {"predicate_uri": "schema:customer", "references": "crm"}}
-    for name, schedule in [
-        ("deals", "@yearly"),
-        ("notes", {"asset": ["freshgraph_deals", "freshgraph_none"]}),
+    for name, schedule, reconcile in [
+        ("deals", "@yearly", "@weekly"),
+        ("notes", {"asset": ["freshgraph_deals", "freshgraph_none"]}, "off"),
     ]:
         extract = {"mode": "watermark", "path": f"data/{name}.csv", "modified_at": "at"}
-        ws.mapping(name, schedule=schedule, extract=extract, predicate_mapping=columns)
+        ws.mapping(name, schedule=schedule, reconcile=reconcile, extract=extract, predicate_mapping=columns)
         ws.write(f"data/{name}.csv", f"id,name,buyer,at\n1,{name} one,2,2024-03-02T09:00:00Z\n")
     ws.mapping("tags", schedule="manual")
     ws.write("data/tags/2024-02-14.csv", "id,name\n1,red\n")
@@ -41,7 +47,19 @@ def make_project(root):
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory):
+def outside():
+    """Where mail and metrics go."""
+    with smtp_server() as mailbox, http_listener() as collector:
+        metrics = {
+            "AIRFLOW__METRICS__OTEL_ON": "true",
+            "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"{collector.url}/v1/metrics",
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+        }
+        yield SimpleNamespace(mailbox=mailbox, collector=collector, env=mailbox.env | metrics)
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory, outside):
     folder = tmp_path_factory.mktemp("scheduler")
     ws = make_project(folder / "project")
     ws.mapping("typo", shedule="@daily")
@@ -51,8 +69,8 @@ def stage(tmp_path_factory):
     dags = ws.write("../dags/freshgraph_dags.py", quick).parent.resolve()
     paused = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "true"}
 
-    with running_airflow(folder / "airflow", ws.root, dags=dags, env=paused) as airflow:
-        airflow.wait_for(lambda: len(airflow.dag_ids()) == len(SOURCES), "the DAGs to be parsed")
+    with running_airflow(folder / "airflow", ws.root, dags=dags, env=paused | outside.env) as airflow:
+        airflow.wait_for(lambda: len(airflow.dag_ids()) == len(SOURCES | MONITORS), "the DAGs to be parsed")
         backfill = {"from_date": "2024-03-01T00:00:00Z", "to_date": "2024-03-05T23:59:59Z"}
         options = {"dag_id": "freshgraph_crm", "run_backwards": True, "max_active_runs": 4}
         airflow.call("POST", "backfills", backfill | options)
@@ -62,13 +80,18 @@ def stage(tmp_path_factory):
         airflow.trigger("freshgraph_tags", date="2024-02-14")
         airflow.trigger("freshgraph_tags", "2024-02-15T10:00:00Z")
 
-        def settled():
-            runs = airflow.runs()
+        def settled(*names):
+            runs = [run for run in airflow.runs() if run["dag_id"].removeprefix("freshgraph_") in names]
             ended = all(run["state"] in ("success", "failed") for run in runs)
             regular = {run["dag_id"] for run in runs if run["run_type"] != "backfill"}
-            return ended and regular == {f"freshgraph_{name}" for name in SOURCES}
+            return ended and len(regular) == len(names)
 
-        airflow.wait_for(settled, "every run to end", seconds=300)
+        airflow.wait_for(lambda: settled("deals", "tags"), "the sources of the sweep to load", seconds=300)
+        # One source drifts, the other's file of that date does not fit, and the first mail is turned away.
+        ws.write("data/deals.csv", "id,name,buyer,at\n1,renamed,2,2024-03-02T09:00:00Z\n")
+        outside.mailbox.refusals = 1
+        airflow.trigger("freshgraph_reconcile", date="2024-02-15")
+        airflow.wait_for(lambda: settled(*SOURCES, "reconcile", "health"), "every run to end", seconds=300)
         yield SimpleNamespace(ws=ws, airflow=airflow)
 
 
@@ -135,10 +158,50 @@ def test_a_broken_mapping_fails_unprompted_with_its_problems_in_the_log(stage):
     assert stage.airflow.call("GET", "importErrors")["import_errors"] == []
 
 
+def test_a_failed_sweep_hides_no_other_is_mailed_once_and_ends_the_run_red(stage, outside):
+    (run,) = runs_of(stage, "reconcile", "manual")
+    sweeps = stage.airflow.mapped(run, "sweep")
+    assert {source: task["state"] for source, task in sweeps.items()} == {"deals": "success", "tags": "failed"}
+    assert (run["state"], stage.airflow.tasks(run)["notify"]["state"]) == ("failed", "success")
+    assert (outside.mailbox.refusals, outside.mailbox.subjects) == (0, ["[freshgraph] FIRING: tags sweep_failed"])
+    (alert,) = stage.ws.project.alerts()
+    assert f"{stage.airflow.instance.url}/freshgraph/alerts/{alert.id}" in outside.mailbox.bodies[0]
+
+
+def test_the_counts_are_in_the_log_and_on_the_asset(stage):
+    (run,) = runs_of(stage, "reconcile", "manual")
+    log = stage.airflow.log(run, "sweep", map_index=0)
+    assert "deals against graph: missing_in_graph 0, missing_in_source 0, different 1, by_policy 0, pending 0" in log
+    (event,) = (e for e in stage.airflow.asset_events(run["dag_id"]) if e["source_run_id"] == run["dag_run_id"])
+    assert event["name"] == "freshgraph_reconcile"
+    assert event["extra"] == {"source": "deals", "targets": {"graph": COUNTS}, "repaired": 0, "alerts": []}
+
+
+def test_metrics_reach_a_collector_with_their_tags(stage, outside):
+    gauges = {
+        (metric.name, *sorted(f"{tag.key}={tag.value.string_value}" for tag in point.attributes)): (
+            point.as_int or point.as_double
+        )
+        for body in outside.collector.bodies
+        for resource in ExportMetricsServiceRequest.FromString(body).resource_metrics
+        for scope in resource.scope_metrics
+        for metric in scope.metrics
+        for point in metric.gauge.data_points
+    }
+    swept = {name: gauges[f"airflow.freshgraph.sweep.{name}", "source=deals", "target=graph"] for name in COUNTS}
+    assert swept == COUNTS
+    assert ("airflow.freshgraph.sweep.different", "source=tags", "target=graph") not in gauges
+    assert gauges["airflow.freshgraph.freshness.target_seconds", "source=crm"] == 2 * 86_400
+
+
+def test_health_runs_without_being_unpaused(stage):
+    assert runs_of(stage, "health", "scheduled")[0]["state"] == "success"
+
+
 def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
     with logged_in(stage.airflow.instance) as page:
         page.goto("/dags")
-        for source in SOURCES:
+        for source in SOURCES | MONITORS:
             link = page.get_by_role("link", name=f"freshgraph_{source}", exact=True)
             expect(link).to_be_visible(timeout=60_000)
         for source, words in [("typo", 'unknown key "shedule"'), ("crm", "{{ 6 * 7 }} <b>accounts</b>")]:

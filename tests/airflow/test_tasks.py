@@ -3,10 +3,12 @@
 from collections import defaultdict
 from datetime import UTC, datetime
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from freshgraph import errors
+from freshgraph.results import RunResult
 from tests.support.workspace import dated
 
 DAY = datetime(2026, 3, 1, 2, tzinfo=UTC)
@@ -23,13 +25,6 @@ def run(dag, run_type="scheduled", logical_date=DAY, **conf):
     for task in dag.tasks:
         returned[task.task_id] = task.execute(context)
     return {asset.name: event.extra for asset, event in context["outlet_events"].items()}
-
-
-@pytest.fixture
-def signals():
-    from airflow.sdk import exceptions
-
-    return SimpleNamespace(fail=exceptions.AirflowFailException, skip=exceptions.AirflowSkipException)
 
 
 @pytest.mark.parametrize("targets", [["graph"], ["graph", "copy"]])
@@ -68,12 +63,10 @@ def test_a_missing_file_is_retried_unless_the_run_is_a_backfill(ws, dags, signal
 )
 @pytest.mark.parametrize("step", ["extract", "quadify", "load"])
 def test_only_faults_that_can_pass_are_retried(ws, dags, signals, monkeypatch, step, error, retried):
-    def fail(*_arguments, **_options):
-        raise error
-
     ws.mapping()
-    ws.write("data/crm/2026-03-01.csv", "id,name\n1,Ada\n")
-    monkeypatch.setattr(f"freshgraph.api.Project.{step}", fail)
+    for name, result in [("extract", "batch"), ("quadify", RunResult())]:
+        monkeypatch.setattr(f"freshgraph.api.project.Project.{name}", Mock(return_value=result))
+    monkeypatch.setattr(f"freshgraph.api.project.Project.{step}", Mock(side_effect=error))
     with pytest.raises(type(error) if retried else signals.fail, match=str(error)):
         run(dags()["freshgraph_crm"])
 
@@ -85,6 +78,16 @@ def test_a_held_batch_fails_for_good_and_leaves_the_graph(ws, dags, signals):
     with pytest.raises(signals.fail, match="review"):
         run(dags()["freshgraph_crm"])
     assert ws.values() == ["Ada"]
+
+
+@pytest.mark.parametrize(("run_type", "alerts"), [("manual", ["held"]), ("backfill", [])])
+def test_a_hold_alerts_for_a_date_asked_by_hand_but_not_for_a_backfill(ws, dags, signals, run_type, alerts):
+    ws.mapping(schedule="manual")
+    ws.snapshot("2026-02-28", "id,name\n1,Ada\n")
+    ws.write("data/crm/2026-03-01.csv", "id,name\n")
+    with pytest.raises(signals.fail, match="review"):
+        run(dags()["freshgraph_crm"], run_type, date="2026-03-01")
+    assert [alert.kind for alert in ws.project.check_health()] == alerts
 
 
 def test_a_mapping_broken_since_parsing_fails_for_good(ws, dags, signals):

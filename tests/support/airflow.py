@@ -59,9 +59,14 @@ class Airflow:
         found = self.call("GET", f"dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances")
         return {task["task_id"]: task for task in found["task_instances"]}
 
-    def log(self, run, task_id, attempt=1):
+    def mapped(self, run, task_id):
+        """The instances of a mapped task, by label."""
+        found = self.call("GET", f"dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances", task_id=task_id)
+        return {task["rendered_map_index"]: task for task in found["task_instances"]}
+
+    def log(self, run, task_id, attempt=1, **query):
         path = f"dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances/{task_id}/logs/{attempt}"
-        return str(self.call("GET", path)["content"])
+        return str(self.call("GET", path, **query)["content"])
 
     def asset_events(self, dag_id):
         return self.call("GET", "assets/events", source_dag_id=dag_id)["asset_events"]

@@ -11,10 +11,11 @@ from freshgraph.airflow import metrics
 from freshgraph.airflow.operators import ProjectOperator, SourceOperator
 from freshgraph.airflow.runs import day_param
 from freshgraph.airflow.schedules import sweep_asset
-from freshgraph.errors import FreshgraphError, TransientError
+from freshgraph.errors import FreshgraphError, TransientError, UsageError
 from freshgraph.results import SweepCounts
 
 if TYPE_CHECKING:
+    from freshgraph.api.health import SweepResult
     from freshgraph.api.project import Project
     from freshgraph.ledger.health import Alert
 
@@ -25,13 +26,16 @@ class SweepOperator(SourceOperator):
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
         run = context["dag_run"]
         asked = run.conf or {}
-        day, repair = day_param(asked.get("date")), asked.get("repair") is True
+        day, repair = day_param(asked.get("date")), asked.get("repair", False)
+        if not isinstance(repair, bool):
+            raise UsageError(f'The "repair" parameter is "{repair}". Give true or false, without quotes.')
         if run.run_type == "scheduled" and not project.ledger.state(project.ledger.head(), self.source).rendering:
             # Its own DAG may still be paused, and then nobody expects the source to be read.
             raise AirflowSkipException(f"{self.source} has never been loaded, so there is nothing to compare.")
         counts: dict[str, dict[str, int]] = {}
         repaired, errors = 0, []
         for target in project.config.settings.targets:
+            result: SweepResult | None
             try:
                 result = project.reconcile([self.source], date=day, target=target, repair=repair)
             except Exception as error:

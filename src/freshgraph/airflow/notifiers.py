@@ -1,6 +1,7 @@
 """Sends a notice through an Airflow notifier. A source's keys and messages are in it, and stay text."""
 
 import html
+import inspect
 import re
 from collections.abc import Callable
 from importlib import import_module
@@ -9,6 +10,7 @@ from urllib.parse import quote
 
 from airflow.sdk import Context
 from airflow.sdk.configuration import conf
+from pydantic import TypeAdapter
 
 from freshgraph.config.alerts import Notifier
 from freshgraph.errors import UsageError
@@ -19,6 +21,7 @@ _CLASSES = {
     "slack": "airflow.providers.slack.notifications.slack_webhook.SlackWebhookNotifier",
     "sns": "airflow.providers.amazon.aws.notifications.sns.SnsNotifier",
 }
+_SCALARS = {"bool": bool, "int": int, "float": float}
 MAX_SUBJECT = 99
 """SNS refuses a longer one."""
 MAX_TEXT = 6000
@@ -38,8 +41,8 @@ def send(settings: Notifier, notice: Notice, context: Context) -> None:
     }
     notifier_class = _imported(path, settings.type)
     try:
-        notifier = notifier_class(**arguments)
-    except TypeError as error:
+        notifier = notifier_class(**_typed(notifier_class, arguments))
+    except (TypeError, ValueError) as error:
         raise UsageError(f'The "options" do not fit the notifier {settings.type}: {error}') from None
     # Not `notifier(context)`, which would first render the text as a Jinja template.
     notifier.notify(context)
@@ -97,6 +100,17 @@ def _filled(value: Any, words: dict[str, str], escape: Callable[[str], str]) -> 
     if isinstance(value, dict):
         return {name: _filled(each, words, escape) for name, each in value.items()}
     return value
+
+
+def _typed(notifier_class: type, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Config keeps every scalar as text, and "false" would pass for true. The class says what it takes."""
+    typed = dict(arguments)
+    for name, parameter in inspect.signature(notifier_class).parameters.items():
+        # By spelling, since most providers' annotations cannot be evaluated at run time.
+        spelled = re.fullmatch(r"(?:<class ')?(\w+)(?:'>| \| None)?", str(parameter.annotation))
+        if name in arguments and arguments[name] is not None and spelled and spelled[1] in _SCALARS:
+            typed[name] = TypeAdapter(_SCALARS[spelled[1]]).validate_python(arguments[name])
+    return typed
 
 
 def _imported(path: str, kind: str) -> Any:
