@@ -69,7 +69,8 @@ def _jump(series: Sequence[Point], settings: AlertSettings) -> Rise | None:
     if _root(value) - _root(level) <= bar or value <= max(past_noise, level * (1 + bar * settings.jitter)):
         return None
     per_day = (value - level) / max(_days(series[-2:])[1], 1)
-    return Rise(True, level, max(*before, _band(level, settings)), series[-2][0], per_day)
+    # A level of 0 seen once may well be 1, and a band of 0 would then keep the alert open for good.
+    return Rise(True, level, max(*before, _band(level + 1 / len(before), settings)), series[-2][0], per_day)
 
 
 def _climb(history: Sequence[Point], points: int, settings: AlertSettings) -> Rise | None:
@@ -90,7 +91,7 @@ def _climb(history: Sequence[Point], points: int, settings: AlertSettings) -> Ri
     if len(before) >= _SCATTER_POINTS and clearance <= _scatter(before):
         return None
     level = max(start, min(values))
-    return Rise(False, level, _band(level, settings), series[0][0], (values[-1] - level) / max(days[-1], 1))
+    return Rise(False, level, _band(level + 1, settings), series[0][0], (values[-1] - level) / max(days[-1], 1))
 
 
 def _since_last_fall(series: Sequence[Point], settings: AlertSettings) -> Sequence[Point]:
@@ -98,8 +99,11 @@ def _since_last_fall(series: Sequence[Point], settings: AlertSettings) -> Sequen
     values = [value for _, value in series[:-1]]
     for start in range(len(values) - 1, 0, -1):
         earlier, later = min(values[max(start - 3, 0) : start]), max(values[start : start + 3])
-        fell = _root(earlier) - _root(later) > settings.sigmas and earlier > _band(later, settings)
-        if fell and (len(values) - start >= 3 or later < earlier / 4):
+        lasting = len(values) - start >= 3
+        # Both ends of a single step are noisy.
+        bar = settings.sigmas * (1 if lasting else math.sqrt(2))
+        fell = _root(earlier) - _root(later) > bar and earlier > _band(later, settings)
+        if fell and (lasting or later < earlier / 4):
             return series[start:]
     return series
 
