@@ -10,7 +10,7 @@ STAMP = "2024-03-01T09:00:00Z"
 def steady(ws, sweeps=2):
     """60 firms, loaded, and found in order by a sweep in each of the last weeks."""
     columns = {"name": "schema:name", "url": {"predicate_uri": "schema:url", "obj_datatype": "uri"}}
-    extract = {"mode": "watermark", "path": "data/crm.csv", "modified_at": "at"}
+    extract = {"mode": "watermark", "path": "data/crm.csv", "modified_at": "updated_at"}
     ws.mapping(schedule="manual", extract=extract, predicate_mapping=columns)
     drift(ws)
     ws.project.refresh("crm")
@@ -26,7 +26,7 @@ def drift(ws, changed=0, gone=0, new=0):
     if changed:
         rows[1][1] = "javascript:alert(1)"
     lines = [f"{n:02},{name},{url},{'2024-02-01T09:00:00Z' if n > 60 else STAMP}\n" for n, (name, url) in rows.items()]
-    ws.write("data/crm.csv", "id,name,url,at\n" + "".join(lines))
+    ws.write("data/crm.csv", "id,name,url,updated_at\n" + "".join(lines))
 
 
 def every_route(app):

@@ -81,7 +81,7 @@ def test_every_link_leads_to_a_page_under_the_prefix_with_no_markup_from_a_sourc
             assert MARKUP not in response.text
             links = map(html.unescape, re.findall(r'(?:href|src)="([^"#]+)"', response.text))
             waiting += [link for link in links if not link.startswith("https://")]
-    assert {f"{ROOT}/sources/crm/chart.svg?small=1", f"{ROOT}/reviews/", f"{ROOT}/entities/crm?"} <= set(seen)
+    assert {f"{ROOT}/sources/crm/chart.svg?size=small", f"{ROOT}/reviews/", f"{ROOT}/entities/crm?"} <= set(seen)
 
 
 def test_the_overview_puts_trouble_first(site):
@@ -94,7 +94,7 @@ def test_the_overview_puts_trouble_first(site):
 def test_an_alert_shows_both_sides_page_by_page_and_as_csv(site):
     path = site.alert("different")
     first = site.get(path)
-    assert "jumped from 0 to 30" in text(first) and "without at moving" in text(first)
+    assert "jumped from 0 to 30" in text(first) and "without updated_at moving" in text(first)
     assert f"01 schema:name {MARKUP} Firm 1 source → ledger Approve" in text(first)
     assert "javascript:alert(1)" in text(first) and 'href="javascript' not in first.text
     assert '<a href="https://example.com/1"' in first.text

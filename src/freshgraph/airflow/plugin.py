@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOUNT = "/freshgraph"
 _ICON = "data:image/svg+xml," + quote(
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="#7d8799" stroke-width="2">'
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="#4f9cf9" stroke-width="2">'
     '<circle cx="5" cy="17" r="3"/><circle cx="12" cy="5" r="3"/><circle cx="19" cy="17" r="3"/>'
     '<path d="M6.5 14.4l4-6.8m3 0l4 6.8M8 17h8"/></svg>'
 )

@@ -83,9 +83,10 @@ class Monitoring(Base):
         with self._view() as draft:
             yield from discrepancies(draft, find_sweep(draft, source, sweep), kind, limit, offset)
 
-    def status(self) -> Status:
+    def status(self, source: str | None = None) -> Status:
+        """Of every source, or of one."""
         with self._view() as draft:
-            return project_status(draft, self.config)
+            return project_status(draft, self.config, source)
 
     def check_health(self) -> list[Alert]:
         """Fire and resolve the alerts that need no sweep, and return all that are open."""

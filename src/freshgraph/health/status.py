@@ -39,15 +39,17 @@ class Status:
     open_reviews: int
 
 
-def project_status(draft: Draft, config: ProjectConfig) -> Status:
+def project_status(draft: Draft, config: ProjectConfig, only: str | None = None) -> Status:
     loads = Loads(draft, config.settings.targets)
     live = (name for name in draft.head.sources if draft.state(name).records or draft.state(name).open_reviews)
-    sources = {name: _source(draft, config, loads, name) for name in sorted({*config.mappings, *config.broken, *live})}
+    names = [only] if only else sorted({*config.mappings, *config.broken, *live})
+    sources = {name: _source(draft, config, loads, name) for name in names}
+    alerts = draft.health(only).alerts if only else all_alerts(draft)
     return Status(
         generation=draft.head.published,
         sources=sources,
         targets=loads.targets,
-        alerts=sorted((each for each in all_alerts(draft) if not each.resolved_at), key=lambda each: each.fired_at),
+        alerts=sorted((each for each in alerts if not each.resolved_at), key=lambda each: each.fired_at),
         open_reviews=sum(sum(each.open_reviews.values()) for each in sources.values()),
     )
 

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from freshgraph.health.findings import differences_from
 from freshgraph.health.freshness import spoken
 from freshgraph.results import DRIFT
 from freshgraph.web import wording
@@ -37,7 +38,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(STYLE=Markup(_STYLE), SCRIPT=Markup(_SCRIPT), DRIFT=DRIFT, SIDES=wording.SIDES)
+_templates.globals.update(
+    STYLE=Markup(_STYLE), SCRIPT=Markup(_SCRIPT), DRIFT=DRIFT, SIDES=wording.SIDES, differences_from=differences_from
+)
 _templates.filters.update(
     ago=wording.ago,
     counted=wording.counted,

@@ -37,7 +37,6 @@ def queue(visit: Visiting, source: str = "", kind: str = "", page: int = 1) -> R
         kind=kind,
         kinds=KINDS,
         paging=paging,
-        differences_from=differences_from,
     )
 
 
@@ -52,7 +51,6 @@ def confirm_all(visit: Visiting, decision: Decision, source: str, kind: str, bac
         amount=amount,
         examples=visit.project.reviews(source, limit=5, kind=kind),
         back=within_site(back),
-        differences_from=differences_from,
     )
 
 

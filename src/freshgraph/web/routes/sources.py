@@ -7,7 +7,7 @@ from freshgraph.health.status import SourceStatus
 from freshgraph.ledger.health import Alert
 from freshgraph.quadify.rendering import digest
 from freshgraph.results import DRIFT
-from freshgraph.web.charts import counts_chart
+from freshgraph.web.charts import Size, counts_chart
 from freshgraph.web.paging import Paging
 from freshgraph.web.rendering import HEADERS
 from freshgraph.web.visit import Visiting
@@ -49,17 +49,17 @@ def source_page(visit: Visiting, source: str, target: str = "", page: int = 1) -
         "source",
         source=source,
         mapping=project.config.mappings.get(source),
-        state=project.status().sources.get(source),
+        state=project.status(source).sources[source],
         target=target,
         charted=bool(health.series(target)),
-        alerts=sorted(health.alerts[::-1], key=lambda alert: bool(alert.resolved_at))[:10],
+        alerts=sorted(health.alerts, key=lambda alert: (not alert.resolved_at, alert.fired_at), reverse=True)[:10],
         sweeps=paging.of(sweeps),
         paging=paging,
     )
 
 
 @router.get("/sources/{source}/chart.svg")
-def chart(visit: Visiting, source: str, target: str = "", small: bool = False) -> Response:
+def chart(visit: Visiting, source: str, target: str = "", size: Size = "large") -> Response:
     visit.chosen(source)
     project = visit.project
     target = project.config.target(target)[0]
@@ -72,7 +72,7 @@ def chart(visit: Visiting, source: str, target: str = "", small: bool = False) -
     if headers["ETag"] in visit.request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     health = project.health(source)
-    return Response(counts_chart(health.series(target), health.alerts, small), 200, headers, "image/svg+xml")
+    return Response(counts_chart(health.series(target), health.alerts, size), 200, headers, "image/svg+xml")
 
 
 def _in_hand(alert: Alert) -> bool:
