@@ -23,8 +23,8 @@ FIRST_JOBS = 80
 AWAY = range(3, 8)
 CLOSES = 9
 BAD_CELL = 11
+CLEAN_UP = 11
 BAD_ROW = 12
-CLEAN_UP = 9
 
 
 @dataclass(frozen=True)

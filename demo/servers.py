@@ -32,12 +32,13 @@ class Servers:
     def __enter__(self) -> Self:
         try:
             self.instance.migrate()
-            # A task that starts before the API server answers fails for good.
             self.processes["api-server"] = self.instance.spawn("api-server")
-            self.wait_for(lambda: self._healthy(["metadatabase"]), "the API server to answer")
-            for name in self.workers:
+            for name in sorted(self.workers, key=lambda name: name == "scheduler"):
+                if name == "scheduler":
+                    # A task that starts before the API server answers fails for good.
+                    self.wait_for(lambda: self._healthy(["metadatabase"]), "the API server to answer")
                 self.processes[name] = self.instance.spawn(name, *WORKERS[name])
-            self.wait_for(lambda: self._healthy(self.workers), "every component to be healthy")
+            self.wait_for(lambda: self._healthy(["metadatabase", *self.workers]), "every component to be healthy")
         except BaseException:
             self.__exit__()
             raise

@@ -74,7 +74,7 @@ def test_the_graph_holds_every_source(demo):
 
 def test_the_demo_ends_on_its_one_alert(demo):
     project = freshgraph.Project(demo.project)
-    assert [sweep.counts.different for sweep in project.health("jobs").sweeps] == [0, 0, 0, 0, 0, 6, 12, 18]
+    assert [sweep.counts.different for sweep in project.health("jobs").sweeps] == [0, 0, 0, 0, 0, 0, 6, 12]
     assert [(a.source, a.kind, a.state) for a in project.alerts(True)] == [("jobs", "different", "firing")]
     ending = demo.output[demo.output.index("[freshgraph] FIRING: jobs different") :]
     assert "'J001'" in ending and "without updated_at moving" in ending
