@@ -10,8 +10,10 @@ import pytest
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.testclient import TestClient
 
+from freshgraph.health.findings import Difference, Discrepancy
 from freshgraph.web.access import Visitor
 from freshgraph.web.app import create_app
+from freshgraph.web.download import CsvDownload
 from tests.support.workspace import Workspace
 from tests.web.drift import MARKUP, drift, every_route, steady
 
@@ -184,7 +186,10 @@ def test_mistakes_get_a_message(site):
     stale = site.post("/reviews/all/approve", status=409, source="crm", kind="different", amount=29)
     assert "You confirmed 29, but 30 are open now" in text(stale)
     assert site.post("/reviews/selected/approve", back="//elsewhere.test/").url.path == f"{ROOT}/"
-    site.get("/?done=approved&n=inf&lapsed=nan")
+    for odd in ("/?done=approved&n=inf&lapsed=nan", "/entities?q=%00'$a", "/reviews?page=-99999999999999999999"):
+        site.get(odd)
+    for absent in ("/entities/crm?key=%00'$a", "/entities/crm?key=", "/reviews/%00'$a"):
+        site.get(absent, status=404)
 
 
 def test_the_person_on_call_works_through_three_alerts(ws):
@@ -227,6 +232,25 @@ def test_a_held_batch_and_a_failed_sweep_have_pages_too(ws):
     assert "Held batch" in text(site.get("/reviews")) and "Withdrawn 1" in text(site.get(f"/reviews/{review.id}"))
     site.post("/reviews/selected/approve", ids=review.id)
     assert "2024-03-02 withdrawn 2024-03-01 schema:name Ada" in text(site.get("/entities/crm?key=1"))
+
+
+def test_late_facts_and_a_lagging_target_stand_out(ws):
+    ws.mapping(freshness="1h", extract={"mode": "watermark", "path": "crm.csv", "modified_at": "at"})
+    for hours in (9, 3, 2):
+        ws.write("crm.csv", f"id,name,at\n{hours},Ada,{(datetime.now(UTC) - timedelta(hours=hours)).isoformat()}\n")
+        ws.project.quadify("crm", ws.project.extract("crm"))
+        if hours > 2:
+            ws.project.load()
+    page = text(Site(ws).get("/"))
+    assert "2h / 3h / 3h, late target 1h" in page and "behind 1 generation waiting" in page
+
+
+def test_a_long_download_has_one_header_and_every_row():
+    differences = [Difference("current", "p", ['"a"'], [])]
+    records = (Discrepancy("", str(key), "different", "store", differences) for key in range(4500))
+    app = FastAPI()
+    app.get("/")(lambda: CsvDownload(records, "long"))
+    assert [line.partition(",")[0] for line in TestClient(app).get("/").text.split()] == ["key", *map(str, range(4500))]
 
 
 def test_the_pages_follow_the_config_files(ws):

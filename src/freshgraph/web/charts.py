@@ -63,9 +63,9 @@ def counts_chart(sweeps: list[Sweep], alerts: list[Alert], size: Size) -> bytes:
         if small:
             axes.set_axis_off()
         else:
-            dates: Any = AutoDateLocator(minticks=3, maxticks=7, interval_multiples=False)
+            dates = AutoDateLocator(minticks=3, maxticks=7, interval_multiples=False)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(dates)
-            axes.xaxis.set_major_formatter(AutoDateFormatter(dates))
+            axes.xaxis.set_major_formatter(AutoDateFormatter(dates))  # type: ignore[no-untyped-call]
             axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
             axes.yaxis.set_major_formatter("{x:,.0f}")
             axes.grid(axis="y", color=_INK, alpha=0.2)
