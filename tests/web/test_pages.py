@@ -242,7 +242,7 @@ def test_late_facts_and_a_lagging_target_stand_out(ws):
         if hours > 2:
             ws.project.load()
     page = text(Site(ws).get("/"))
-    assert "2h / 3h / 3h, late target 1h" in page and "behind 1 generation waiting" in page
+    assert "2h / 3h / 3h, late target 60m" in page and "behind 1 generation waiting" in page
 
 
 def test_a_long_download_has_one_header_and_every_row():
