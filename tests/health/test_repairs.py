@@ -12,6 +12,7 @@ from tests.promises.helpers import DAY1, DAY2, DAY3, DAY4, about, days, poll, ta
 from tests.support.workspace import dated
 
 LAST = f"9,Last,{DAY2}T12:00:00Z"
+PEER = {"predicate_uri": "schema:knows", "references": "erp"}
 
 
 def source_is(ws, *rows):
@@ -151,3 +152,27 @@ def test_bulk_decisions_need_a_kind_that_allows_them(ws):
     for decide, kind in [("approve_all", "row"), ("reject_all", "batch"), ("reject_all", ""), ("reject_all", "x")]:
         with pytest.raises(UsageError):
             getattr(ws.project, decide)("crm", kind)
+
+
+def test_a_repair_from_a_snapshot_not_yet_loaded_is_what_loading_it_gives(ws):
+    ws.mapping(primary_key=["id", "part"], predicate_mapping={"name": "schema:name", "peer": PEER})
+    ws.mapping("erp")
+    header = "id,part,name,peer"
+    ws.snapshot(DAY1, table("1,a/b,A,x", "2,é,B,x", header=header))
+    ws.write(f"data/crm/{DAY3}.csv", table("1,a/b,A,y", "3,c,C,x", header=header))
+    assert counts(ws, date=DAY3, repair=True) == (1, 1, 1, 0, 0)
+    approve_everything(ws)
+    assert days(ws) == [DAY1, DAY3]
+    assert counts(ws) == CLEAN
+    result = ws.project.refresh("crm", date=DAY3)
+    assert (result.added, result.removed) == (0, 0)
+
+
+def test_numbered_versions_are_pending_above_the_watermark_and_drift_below_it(ws):
+    ws.mapping(extract={"mode": "watermark", "path": "data/crm.csv", "version": "v"})
+    poll(ws, "1,A,1", "2,B,5", header="id,name,v")
+    ws.write("data/crm.csv", table("1,X,1", "2,B,5", "3,C,3", "4,D,6", header="id,name,v"))
+    assert counts(ws, repair=True) == (1, 0, 1, 0, 1)
+    approve_everything(ws)
+    ws.project.refresh()
+    assert (ws.values(), counts(ws)) == (["B", "C", "D", "X"], CLEAN)

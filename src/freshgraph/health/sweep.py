@@ -118,7 +118,10 @@ def _dates(run: Run, draft: Draft, rendering: Rendering, day: date | None) -> tu
     """The date for `{ds}`, and the same again if a newer snapshot has been loaded."""
     extract, last = rendering.mapping.extract, draft.state(rendering.mapping.source_name).last_snapshot_at
     if extract.dated and extract.mode == "snapshot" and last:
-        return day or last.date(), day if day and day < last.date() else None
+        # Repairs from a later snapshot bring the graph up to that one, loaded or not.
+        sweeps = draft.health(rendering.mapping.source_name).sweeps
+        newest = max([last.date(), *(each.day for each in sweeps if each.day and each.repaired)])
+        return day or newest, day if day and day < newest else None
     if extract.dated and extract.path:
         # A watermark source's full read is all its files so far; a first snapshot's is the newest.
         if day and extract.mode == "watermark" and _has_rows_after(draft, rendering.mapping.source_name, day):
