@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import morph, pipeline, sweep
+from benchmarks import morph, pages, pipeline, sweep
 from benchmarks.measure import Report
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
@@ -18,4 +18,6 @@ for rows in arguments.rows:
         project = pipeline.run(report, Path(folder), morph_python, rows)
         sweep.run(report, project, has_targets=rows >= pipeline.FULL_SIZE)
     print()
+with tempfile.TemporaryDirectory(dir=work) as folder:
+    pages.run(report, Path(folder))
 sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)

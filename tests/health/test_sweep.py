@@ -34,7 +34,10 @@ FAULTS = {
 @pytest.mark.parametrize(("mode", "seed"), [("snapshot", 1), ("watermark", 2)])
 def test_planted_faults_are_found_exactly_and_mended(ws, monkeypatch, mode, seed):
     monkeypatch.setattr(compare, "FACTS_PER_LOT", 50)
-    monkeypatch.setattr(readback, "FACTS_PER_REQUEST", 100)
+    if mode == "watermark":
+        # Read the store as if this source were a small part of it, with a long history.
+        for name, value in {"FACTS_PER_REQUEST": 100, "LOOK_UP_COST": 0, "SHORT_HISTORY": 0}.items():
+            monkeypatch.setattr(readback, name, value)
     rng = random.Random(seed)
     keys = [f"k{n}" for n in rng.sample(range(10_000), 300)]
     planted = {keys.pop(): fault for fault in FAULTS for _ in range(rng.randint(2, 6))}
@@ -311,10 +314,10 @@ def test_a_store_that_fails_part_way_is_a_failed_sweep_and_hides_no_other(ws, mo
         ws.snapshot(DAY1, table("1,A"), name)
     write_facts = OxigraphTarget.write_facts
 
-    def fail_for_a(self, wanted, predicates, file):
-        if "/record/a/" in wanted:
+    def fail_for_a(self, graph, *rest):
+        if "/source/a/" in graph:
             raise OSError("Corruption: block checksum mismatch")
-        write_facts(self, wanted, predicates, file)
+        write_facts(self, graph, *rest)
 
     monkeypatch.setattr(OxigraphTarget, "write_facts", fail_for_a)
     with pytest.raises(FreshgraphError, match="checksum") as raised:

@@ -12,7 +12,7 @@ _BY_VALUE = r"""
          WHEN NOT ends_with($term, '>') THEN unescaped($term)
          WHEN ends_with($term, $date) THEN replace($term, 'Z"', '"')
          WHEN ends_with($term, $integer) OR ends_with($term, $boolean) THEN split_part($term, '"', 2)
-         WHEN ends_with($term, $date_time) AND $term LIKE '"____-__-__T__:__:__Z"%' THEN $term
+         WHEN ends_with($term, $date_time) AND instr($term, 'Z"') = 21 THEN $term
          WHEN ends_with($term, $double)
          THEN coalesce('double ' || CAST(TRY_CAST(split_part($term, '"', 2) AS DOUBLE) + 0 AS VARCHAR), $term)
          WHEN ends_with($term, $decimal) THEN coalesce(number_text(split_part($term, '"', 2)), $term)

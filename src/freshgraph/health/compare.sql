@@ -4,9 +4,9 @@
 
 -- graph_digests: one number for what the store says of a record in each part. A bare tombstone says nothing.
 SELECT _key, part, subject, digest
-FROM (SELECT n, sum(hash(predicate || $value)) AS digest FROM read_back GROUP BY n
+FROM (SELECT g, subject, sum(hash(predicate || $value)) AS digest FROM read_back GROUP BY g, subject
       HAVING count(*) > count(*) FILTER (predicate = $withdrawn))
-JOIN looked_up USING (n);
+JOIN looked_up USING (g, subject);
 
 -- source_digests: the same for what the source says.
 SELECT part, subject, sum(hash(predicate || $value)) AS digest FROM ($quads) WHERE part IN $parts GROUP BY ALL;
@@ -25,7 +25,7 @@ SELECT _key, (row_number() OVER () - 1) // $lot_size AS lot FROM keys;
 
 -- suspect_quads: what the store holds of them.
 SELECT _key, lot, part, graph, subject, predicate, object
-FROM read_back JOIN (FROM looked_up JOIN suspects USING (_key)) USING (n);
+FROM read_back JOIN (FROM looked_up JOIN suspects USING (_key)) USING (g, subject);
 
 -- by_key: quads, with the key of the record that they are about and only its latest dated graph.
 SELECT i._key, part, graph, subject, predicate, object

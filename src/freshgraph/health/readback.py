@@ -2,12 +2,13 @@
 
 import math
 import os
-from concurrent.futures import ThreadPoolExecutor
+import uuid
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
 from freshgraph import progress
-from freshgraph.engine.duck import exact_name
+from freshgraph.engine.duck import Engine, exact_name
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.quadify.dated import record_objects
@@ -19,51 +20,95 @@ STEPS = steps_beside(__file__)
 FACTS_PER_REQUEST = 100_000
 LONGEST_LINE = 64_000_000
 CSV_BUFFER = 32_000_000
+# Asking for one subject costs about as much as passing five in a scan of the whole graph.
+LOOK_UP_COST = 5
+# Up to this many versions for each live record, scanning them all beats first finding the latest.
+SHORT_HISTORY = 1.25
+_FACT: tuple[str, ...] = ("subject", "predicate", "object")
 THREADS = min(os.cpu_count() or 1, 8)
 
 
 def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[str], until: date | None) -> None:
-    """Leaves `looked_up` (n, _key, part, graph, subject) and `read_back` (n, predicate, object)."""
+    """Leaves `looked_up` (g, _key, part, graph, subject) and `read_back` (g, subject, predicate, object).
+
+    `g` numbers the graphs. The ledger's counts only choose how to read each; all that is compared is the store's.
+    """
     engine, source, names = draft.engine, rendering.mapping.source_name, rendering.names
     prefix = names.dated_graphs(source)
-    graphs = [graph for graph in target.graphs() if graph.startswith(prefix) and "sources" in parts]
-    graphs = sorted(graph for graph in graphs if until is None or graph <= f"{prefix}{until}")
-    folder = engine.scratch / f"read-back-{draft.now.timestamp()}"
-    folder.mkdir()
-    predicates = sorted({each.predicate for each in record_objects(rendering)})
+    dated = [graph for graph in target.graphs() if graph.startswith(prefix) and "sources" in parts]
+    dated = sorted(graph for graph in dated if until is None or graph <= f"{prefix}{until}")
+    live = draft.state(source).records
+    history = engine.value("SELECT coalesce(sum(records), 0) FROM $days", days=draft.scan(source, "days"))
+    everyone = sum(draft.state(name).records for name in draft.head.sources)
 
-    with ThreadPoolExecutor(THREADS) as pool:
-        files = [folder / f"graph{n}" for n in range(1, len(graphs) + 1)]
-        with progress.step(f"{source}: listing the store's records", len(graphs)) as advance:
-            for _ in pool.map(target.write_subjects, graphs, files):
-                advance(1)
-        engine.table(
-            "dated_subjects",
-            STEPS["dated_subjects"],
-            files=_tsv(files, "subject"),
-            graphs=[f"<{graph}>" for graph in graphs] or [""],
-            records=f"<{names.records(source)}",
-        )
+    with ThreadPoolExecutor(THREADS) as pool, progress.step(f"{source}: reading the store"):
+        reads = _Reads(engine, target, pool, [*dated, names.current], rendering)
+        if "current" in parts and everyone <= LOOK_UP_COST * live:
+            reads.facts(len(dated))
+        if history <= SHORT_HISTORY * live:
+            files, columns = [reads.facts(g) for g in range(len(dated))], _FACT
+        else:
+            files, columns = [reads.subjects(graph) for graph in dated], _FACT[:1]
+        reads.wait()
+        listed = _tsv(files, *columns)
+        engine.table("listed", "SELECT DISTINCT CAST(file_index AS BIGINT) AS g, subject FROM $files", files=listed)
+        engine.table("dated_subjects", STEPS["dated_subjects"], records=f"<{names.records(source)}")
         keys = sql("SELECT _key FROM dated_subjects UNION ALL SELECT _key FROM $all", all=draft.scan(source, "aliases"))
-        subjects = engine.table(
+        engine.table(
             "looked_up",
             STEPS["looked_up"],
             identities=identities(draft, rendering, source, keys),
-            current=f"<{names.current}>",
+            graphs=[f"<{graph}>" for graph in reads.graphs],
+            current=len(dated),
             has_current="current" in parts,
         )
+        for g, wanted, size in engine.rows(STEPS["demand"]):
+            if g in reads.numbers:
+                continue
+            if size and size <= LOOK_UP_COST * wanted:
+                reads.facts(g)
+            else:
+                reads.look_up(g, wanted)
+        reads.wait()
+    answers = _tsv(reads.files, *_FACT)
+    engine.view(
+        "read_back", STEPS["read_back"], files=answers, numbers=reads.numbers or [0], predicates=reads.predicates
+    )
 
-        size = math.ceil(FACTS_PER_REQUEST / len(predicates))
-        files = [folder / f"facts{start}" for start in range(0, subjects, size)]
-        with progress.step(f"{source}: reading the store", len(files)) as advance:
-            waiting = []
-            for index, file in enumerate(files):
-                wanted = engine.value(STEPS["wanted"], first=index * size, last=(index + 1) * size - 1)
-                waiting.append(pool.submit(target.write_facts, wanted, predicates, file))
-                while len(waiting) > (2 * THREADS if file != files[-1] else 0):
-                    waiting.pop(0).result()
-                    advance(1)
-    engine.view("read_back", STEPS["read_back"], files=_tsv(files, "n", "predicate", "object"), predicates=predicates)
+
+class _Reads:
+    """Requests that run side by side, each into a file of its own."""
+
+    def __init__(self, engine: Engine, target: Target, pool: Executor, graphs: list[str], rendering: Rendering) -> None:
+        self.engine, self.target, self.pool, self.graphs = engine, target, pool, graphs
+        self.predicates = sorted({each.predicate for each in record_objects(rendering)})
+        self.files: list[Path] = []
+        self.numbers: list[int] = []
+        self.running: list[Future[None]] = []
+
+    def subjects(self, graph: str) -> Path:
+        self.running.append(self.pool.submit(self.target.write_subjects, graph, file := self._new_file()))
+        return file
+
+    def facts(self, g: int, subjects: str | None = None) -> Path:
+        file = self._new_file()
+        self.running.append(self.pool.submit(self.target.write_facts, self.graphs[g], subjects, self.predicates, file))
+        self.files.append(file)
+        self.numbers.append(g)
+        return file
+
+    def look_up(self, g: int, wanted: int) -> None:
+        requests = math.ceil(wanted * len(self.predicates) / FACTS_PER_REQUEST)
+        for request in range(requests):
+            self.facts(g, self.engine.value(STEPS["wanted"], g=g, request=request, requests=requests))
+            self.wait(2 * THREADS)
+
+    def wait(self, leaving: int = 0) -> None:
+        while len(self.running) > leaving:
+            self.running.pop(0).result()
+
+    def _new_file(self) -> Path:
+        return self.engine.scratch / f"{uuid.uuid4().hex}.tsv"
 
 
 def _tsv(files: list[Path], *columns: str) -> Sql:

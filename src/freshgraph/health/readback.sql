@@ -1,19 +1,24 @@
 -- dated_subjects: each subject's latest dated graph. One that is no record of this source is known by its IRI.
 SELECT CASE WHEN starts_with(subject, $records) THEN subject[length($records) + 1 : -2] ELSE subject END AS _key,
-       subject, $graphs[CAST(max(file_index) AS BIGINT) + 1] AS graph
-FROM $files GROUP BY subject;
+       subject, max(g) AS g
+FROM listed GROUP BY subject;
 
--- looked_up: what to ask the store, numbered from 0.
-SELECT row_number() OVER () - 1 AS n, * FROM (
-    SELECT _key, 'sources' AS part, graph, subject FROM dated_subjects
+-- looked_up: the subjects that stand for the source's records, and the graph in which each does.
+SELECT *, $graphs[g + 1] AS graph FROM (
+    SELECT g, _key, 'sources' AS part, subject FROM dated_subjects
     UNION ALL
-    SELECT _key, 'current', $current, entity FROM ($identities) WHERE $has_current
-) ORDER BY n;
+    SELECT $current, _key, 'current', entity FROM ($identities) WHERE $has_current
+);
 
--- wanted: one request's VALUES rows. A blank node cannot be asked for.
-SELECT coalesce(string_agg(concat('(', n, ' ', graph, ' ', subject, ')'), ' '), '') FROM looked_up
-WHERE n BETWEEN $first AND $last AND regexp_matches(subject, '^<[^<]');
+-- demand: how many subjects are wanted of each graph, and how many it has, where that is known.
+SELECT g, wanted, size FROM (SELECT g, count(*) AS wanted FROM looked_up GROUP BY g)
+LEFT JOIN (SELECT g, count(*) AS size FROM listed GROUP BY g) USING (g) ORDER BY wanted DESC;
+
+-- wanted: one request's subjects. A blank node cannot be asked for.
+SELECT coalesce(string_agg(subject, ' '), '') FROM looked_up
+WHERE g = $g AND hash(subject) % $requests = $request AND regexp_matches(subject, '^<[^<]');
 
 -- read_back: the answers.
-SELECT CAST(n AS BIGINT) AS n, coalesce($predicates[TRY_CAST(predicate AS INTEGER)], predicate) AS predicate, object
+SELECT $numbers[CAST(file_index AS BIGINT) + 1] AS g, subject,
+       coalesce($predicates[TRY_CAST(predicate AS INTEGER)], predicate) AS predicate, object
 FROM $files;

@@ -76,15 +76,14 @@ class OxigraphTarget:
     def write_subjects(self, graph: str, file: Path) -> None:
         self._write_answer(f"SELECT REDUCED ?s {{ GRAPH <{graph}> {{ ?s ?p ?o }} }}", file)
 
-    def write_facts(self, wanted: str, predicates: list[str], file: Path) -> None:
+    def write_facts(self, graph: str, subjects: str | None, predicates: list[str], file: Path) -> None:
+        facts = f"GRAPH <{graph}> {{ ?s ?p ?o }}"
+        if subjects is not None:
+            facts = f"{{ VALUES ?s {{ {subjects} }} LATERAL {{ {facts} }} }}"
         # Each IRI in an answer costs a look-up in the store's dictionary; a number costs none.
         numbered = " ".join(f"({predicate} {n})" for n, predicate in enumerate(predicates, 1))
-        self._write_answer(
-            f"""SELECT ?n (COALESCE(?known, ?p) AS ?predicate) ?o {{
-                {{ VALUES (?n ?g ?s) {{ {wanted} }} LATERAL {{ GRAPH ?g {{ ?s ?p ?o }} }} }}
-                OPTIONAL {{ VALUES (?p ?known) {{ {numbered} }} }} }}""",
-            file,
-        )
+        known = f"OPTIONAL {{ VALUES (?p ?known) {{ {numbered} }} }}"
+        self._write_answer(f"SELECT ?s (COALESCE(?known, ?p) AS ?predicate) ?o {{ {facts} {known} }}", file)
 
     def _write_answer(self, select: str, file: Path) -> None:
         solutions: Any = self.store.query(select)

@@ -52,9 +52,8 @@ class Target(Protocol):
     def write_subjects(self, graph: str, file: Path) -> None:
         """A graph's subjects, as SPARQL results in TSV. One may be listed more than once."""
 
-    def write_facts(self, wanted: str, predicates: list[str], file: Path) -> None:
-        """What graphs say of subjects, as TSV of (number, predicate, object). Several threads may call this.
+    def write_facts(self, graph: str, subjects: str | None, predicates: list[str], file: Path) -> None:
+        """A graph's triples as TSV, or only those of some subjects, given as IRIs with spaces between.
 
-        `wanted` is SPARQL VALUES rows of (number, graph, subject). A predicate that is in `predicates` comes
-        back as its position there, from 1.
+        A predicate that is in `predicates` comes back as its position there, from 1. Several threads may call this.
         """
