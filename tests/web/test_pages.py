@@ -217,6 +217,47 @@ def test_the_person_on_call_works_through_three_alerts(ws):
     assert "The count is back at 0." in text(site.get(different))
 
 
+def test_a_page_drawn_before_the_last_sweep_decides_nothing(ws):
+    site = drifted_site(ws)
+    missing, bulk = site.alert("missing_in_graph"), {"source": "crm", "kind": "different", "amount": 30}
+
+    def shown(path):
+        [sweep] = set(re.findall(r'name="sweep" value="(\d+)"', site.get(path).text))
+        return sweep
+
+    old = shown(missing)
+    assert shown("/reviews/all/approve?source=crm&kind=different") == old
+    drift(ws, changed=30, gone=10, new=25)
+    ws.project.reconcile("crm")
+    for path in (f"{missing}/repair", f"{missing}/accept", "/reviews/all/approve", "/reviews/all/reject"):
+        assert "Another sweep has run" in text(site.post(path, status=409, sweep=old, **bulk))
+    assert len(ws.values()) == 60
+    assert "Repaired 25 records." in text(site.post(f"{missing}/repair", sweep=shown(missing)))
+
+    ids = [ws.project.reviews(source, limit=1)[0].id for source in ("crm", "tags")]
+    assert "Part of this was applied" in text(site.post("/reviews/selected/approve", status=400, ids=ids))
+    assert "Part of this" not in text(site.post("/reviews/selected/approve", status=400, ids=ids[1:]))
+
+
+def test_a_link_leads_to_its_own_record_whatever_the_key(ws):
+    ws.mapping(primary_key=["a", "b"], extract={"mode": "watermark", "path": "crm.csv", "modified_at": "at"})
+    keys = {"a b,1": "space", "a%20b,1": "percent", **{f"x/y,{n}": f"slash{n}" for n in range(8)}}
+
+    def write(ending):
+        ws.write("crm.csv", "a,b,name,at\n" + "".join(f"{k},{name}{ending},2024-03-01\n" for k, name in keys.items()))
+
+    write("")
+    ws.project.refresh()
+    ws.project.reconcile(date=datetime.now(UTC).date() - timedelta(weeks=1))
+    write(" Ltd")
+    ws.project.reconcile()
+    site = Site(ws)
+    for path in (site.alert("different"), "/entities?q=a"):
+        links = re.findall(rf'href="{ROOT}(/entities/crm[^"]+)"', site.get(path).text)
+        names = [re.search(r"Current values schema:name (\w+)", text(site.get(link)))[1] for link in links[:3]]
+        assert sorted(names) == ["percent", "slash0", "space"]
+
+
 def test_a_held_batch_and_a_failed_sweep_have_pages_too(ws):
     ws.mapping()
     ws.snapshot("2024-03-01", "id,name\n1,Ada\n")
@@ -260,4 +301,5 @@ def test_the_pages_follow_the_config_files(ws):
     ws.mapping(shedule="@daily")
     assert 'unknown key "shedule"' in text(site.get("/sources/crm"))
     ws.settings(ledgr="x")
-    assert 'unknown key "ledgr"' in text(site.get("/", status=400))
+    page = text(site.get("/", "tom", 400))
+    assert 'unknown key "ledgr"' in page and "shedule" not in page

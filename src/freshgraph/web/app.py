@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
 from freshgraph.errors import FreshgraphError, TransientError, UsageError
+from freshgraph.results import RunResult
 from freshgraph.web.access import Visitor, refuse_cross_site
 from freshgraph.web.rendering import HEADERS, render
 from freshgraph.web.routes import alerts, entities, reviews, sources
@@ -26,6 +27,9 @@ def create_app(project: Path, identify: Callable[..., Any], base_url: str = "") 
 
     def explain(request: Request, error: Exception) -> Response:
         status, message = _in_words(error)
+        done = error.result if isinstance(error, FreshgraphError) else None
+        if isinstance(done, RunResult) and (done.repaired or done.sources):
+            message = f"Part of this was applied, and stays so. This part failed:\n{message}"
         if "text/html" not in request.headers.get("accept", ""):
             return JSONResponse({"detail": message}, status, HEADERS)
         home, login = f"{request.scope['root_path']}/", None

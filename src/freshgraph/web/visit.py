@@ -8,15 +8,19 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, Form, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from freshgraph.api.project import Project
+from freshgraph.errors import ConfigError
 from freshgraph.web.access import Visitor
 from freshgraph.web.projects import current_project
 from freshgraph.web.rendering import render
 
 _OUTCOME = ("done", "n", "lapsed")
+Text = Annotated[str, Form()]
+Shown = Annotated[int | None, Form()]
+"""The sweep that a form was drawn from. A script has seen no page, and may leave it out."""
 
 
 @dataclass
@@ -27,7 +31,12 @@ class Visit:
 
     @cached_property
     def project(self) -> Project:
-        return current_project(self.root)
+        try:
+            return current_project(self.root)
+        except ConfigError as error:
+            # The mappings' problems come with it, and those quote sources that the visitor may not read.
+            root = self.root.resolve()
+            raise ConfigError(each for each in error.problems if Path(each.file).resolve().parent == root) from None
 
     @cached_property
     def sources(self) -> list[str]:
@@ -69,6 +78,14 @@ class Visit:
     def done(self, back: str, what: str, **figures: int) -> RedirectResponse:
         """Only a word and numbers travel, so that a link cannot make a page say anything else."""
         return RedirectResponse(self.url(within_site(back), done=what, **figures), 303)
+
+
+def refuse_unseen(shown: int | None, latest: int) -> None:
+    """A decision applies the latest sweep, which must be the one that the person looked at."""
+    if shown not in (None, latest):
+        raise HTTPException(
+            409, "Another sweep has run since the one you looked at. Nothing was changed: look again, or sweep again."
+        )
 
 
 def within_site(path: str) -> str:

@@ -10,10 +10,9 @@ from freshgraph.errors import UsageError
 from freshgraph.ledger.health import Alert
 from freshgraph.web.download import CsvDownload
 from freshgraph.web.paging import Paging
-from freshgraph.web.visit import Visit, Visiting
+from freshgraph.web.visit import Shown, Text, Visit, Visiting, refuse_unseen
 
 router = APIRouter(prefix="/alerts")
-Text = Annotated[str, Form()]
 
 
 @router.get("")
@@ -40,7 +39,7 @@ def alert_page(visit: Visiting, alert_id: str, page: int = 1) -> Response:
         mapping=project.config.mappings.get(alert.source),
         sweep=sweep,
         records=records,
-        statuses={review.id: review.status for review in reviews},
+        reviews={review.id: review for review in reviews},
         open_reviews=project.review_counts().get(alert.source, {}),
         paging=paging,
         today=datetime.now(UTC).date(),
@@ -70,16 +69,20 @@ def silence(visit: Visiting, alert_id: str, until: Annotated[date, Form()], note
 
 
 @router.post("/{alert_id}/accept")
-def accept(visit: Visiting, alert_id: str, note: Text = "") -> Response:
-    visit.project.accept(_to_change(visit, alert_id).id, note, by=visit.visitor.name)
+def accept(visit: Visiting, alert_id: str, note: Text = "", sweep: Shown = None) -> Response:
+    alert = _to_change(visit, alert_id)
+    refuse_unseen(sweep, max(alert.swept, default=0))
+    visit.project.accept(alert.id, note, by=visit.visitor.name)
     return visit.done(f"/alerts/{alert_id}", "accepted")
 
 
 @router.post("/{alert_id}/repair")
-def repair(visit: Visiting, alert_id: str) -> Response:
+def repair(visit: Visiting, alert_id: str, sweep: Shown = None) -> Response:
     alert = _to_change(visit, alert_id)
     if alert.kind != "missing_in_graph" or alert.resolved_at:
         raise UsageError("Only an open alert about records missing from the graph can be repaired this way.")
+    latest = visit.project.health(alert.source).latest_sweep(alert.target or "")
+    refuse_unseen(sweep, latest.id if latest else 0)
     result = visit.project.repair(alert.source, alert.target, by=visit.visitor.name)
     return visit.done(f"/alerts/{alert_id}", "repaired", n=result.repaired, lapsed=result.lapsed)
 

@@ -1,5 +1,7 @@
 """Finding an entity, and its values and history."""
 
+from urllib.parse import unquote
+
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import Response
 
@@ -19,12 +21,13 @@ def search(visit: Visiting, q: str = "", source: str = "") -> Response:
 
 @router.get("/{source}")
 def entity_page(visit: Visiting, source: str, key: str) -> Response:
-    """The key is in the query, since it can hold anything, `..` and slashes included."""
+    """The key is spelled as in the record's IRI. It is in the query, since it can be `..` or hold slashes."""
     visit.chosen(source)
-    mapping = visit.project.config.mappings.get(source)
-    parts = key.split("/") if mapping and len(mapping.key_columns) > 1 else [key]
+    ledger = visit.project.ledger
+    rendering = ledger.state(ledger.head(), source).rendering
+    parts = key.split("/") if rendering and len(rendering.mapping.key_columns) > 1 else [key]
     try:
-        entity = visit.project.show(source, *parts)
+        entity = visit.project.show(source, *map(unquote, parts))
     except UsageError:
         raise HTTPException(404, f'The graph has never had a record of {source} with the key "{key}".') from None
     return visit.page("entity", source=source, key=key, entity=entity)

@@ -10,11 +10,10 @@ from freshgraph.errors import UsageError
 from freshgraph.health.findings import differences_from
 from freshgraph.resolve.reviews import KINDS, Review
 from freshgraph.web.paging import Paging
-from freshgraph.web.visit import Visit, Visiting, within_site
+from freshgraph.web.visit import Shown, Text, Visit, Visiting, refuse_unseen, within_site
 
 router = APIRouter(prefix="/reviews")
 Decision = Literal["approve", "reject"]
-Text = Annotated[str, Form()]
 
 
 @router.get("")
@@ -49,6 +48,7 @@ def confirm_all(visit: Visiting, decision: Decision, source: str, kind: str, bac
         source=source,
         kind=kind,
         amount=amount,
+        sweep=_last_sweep(visit, source),
         examples=visit.project.reviews(source, limit=5, kind=kind),
         back=within_site(back),
     )
@@ -61,12 +61,15 @@ def decide_all(
     source: Text,
     kind: Text,
     amount: Annotated[int, Form()],
+    sweep: Shown = None,
     back: Text = "/reviews",
 ) -> Response:
     if (now := _amount_to_decide(visit, decision, source, kind)) != amount:
         raise HTTPException(
             409, f"You confirmed {amount:,}, but {now:,} are open now. Nothing was changed: look again."
         )
+    if kind in DRIFT_KINDS:
+        refuse_unseen(sweep, _last_sweep(visit, source))
     if decision == "reject":
         visit.project.reject_all(source, kind, by=visit.visitor.name)
         return visit.done(back, "rejected", n=amount)
@@ -101,6 +104,10 @@ def _found(visit: Visit, ids: list[str]) -> list[Review]:
     if unknown := set(ids) - {review.id for review in reviews}:
         raise HTTPException(404, f'No review has the id "{min(unknown)}".')
     return reviews
+
+
+def _last_sweep(visit: Visit, source: str) -> int:
+    return max((sweep.id for sweep in visit.project.health(source).sweeps if sweep.counts), default=0)
 
 
 def _amount_to_decide(visit: Visit, decision: Decision, source: str, kind: str) -> int:
