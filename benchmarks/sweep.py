@@ -18,6 +18,9 @@ with open("/dev/null", "wb") as out:
 
 
 def run(report: Report, project: Path, has_targets: bool) -> None:
+    # Neither side should be the one that finds the store's files cold.
+    for file in (project / "state/graph").iterdir():
+        file.read_bytes()
     swept = freshgraph("--project", project, "reconcile", "--json")
     dump = measure(sys.executable, "-c", _DUMP, project / "state/graph")
     report.row("sweep", swept, dump.seconds, 2 * has_targets, memory_gb=2)

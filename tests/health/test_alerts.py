@@ -229,3 +229,30 @@ def test_a_sweep_of_the_past_does_not_resolve_a_failure_of_the_present(ws):
         ws.project.reconcile()
     ws.project.reconcile(date=DAY1)
     assert [alert.kind for alert in ws.project.alerts()] == ["sweep_failed"]
+
+
+def test_each_person_hears_once_however_the_config_changes(ws):
+    def sent():
+        found = []
+        ws.project.notify(lambda notifier, notice: found.append((notifier.to, notice.subject.split()[1])))
+        return found
+
+    def mail(*to):
+        return {"notify": {"type": "mail", "to": list(to)}}
+
+    ws.settings(alerts=mail("everyone@example.com"))
+    ws.mapping(alerts=mail("ann@example.com"))
+    ws.snapshot(DAY1, table("1,A"))
+    with pytest.raises(BatchHeld):
+        ws.snapshot(DAY2, table())
+    ws.project.check_health()
+    assert sent() == [(("ann@example.com",), "FIRING:")]
+    ws.mapping(typo=1)
+    assert sent() == []
+    ws.mapping(alerts=mail("ann@example.com", "bob@example.com"))
+    assert sent() == [(("bob@example.com",), "FIRING:")]
+    ws.mapping()
+    ws.snapshot(DAY2, table("1,B"))
+    ws.project.check_health()
+    assert sent() == [(("ann@example.com",), "RESOLVED:"), (("bob@example.com",), "RESOLVED:")]
+    assert sent() == []

@@ -22,6 +22,7 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.config.values import PRESETS
 
 WEEKLY = "@weekly"
+NOTIFY_LIMIT = timedelta(minutes=5)
 CATCH_UP_LIMIT = timedelta(minutes=30)
 _SPELLING = str.maketrans({" ": "_", "*": "x", "/": "every", ",": "and", "#": "nth", "?": "any"})
 
@@ -87,7 +88,10 @@ def _health_dag(config: ProjectConfig, default_args: dict[str, Any]) -> DAG:
         "dag": dag,
         "execution_timeout": default_args.get("execution_timeout", CATCH_UP_LIMIT),
     }
-    loads = [CatchUpOperator(task_id=f"catch_up_{name}", target=name, **shared) for name in config.settings.targets]
+    loads = [
+        CatchUpOperator(task_id=f"catch_up_{name}", target=name, retries=0, **shared)
+        for name in config.settings.targets
+    ]
     check = CheckOperator(task_id="check", trigger_rule="all_done", **shared)
     check.set_upstream(loads)
     _end_with_notices(dag, config, [*loads, check])
@@ -120,6 +124,10 @@ def _dag(name: str, cron: str, default_args: dict[str, Any], **details: Any) -> 
 
 
 def _end_with_notices(dag: DAG, config: ProjectConfig, tasks: Sequence[Any]) -> None:
-    NotifyOperator(task_id="notify", root=config.root, trigger_rule="all_done", dag=dag).set_upstream(tasks)
+    # Limited, since a notifier that hangs holds the lock that every other delivery waits for.
+    notify = NotifyOperator(
+        task_id="notify", root=config.root, trigger_rule="all_done", execution_timeout=NOTIFY_LIMIT, dag=dag
+    )
+    notify.set_upstream(tasks)
     # A run takes the state of its last tasks, so `notify` alone would turn a failed run green.
     EmptyOperator(task_id="none_failed", trigger_rule="none_failed", dag=dag).set_upstream(tasks)

@@ -18,6 +18,7 @@ def print_alerts(alerts: list["Alert"]) -> None:
     for alert in alerts:
         trouble = alert.trouble
         lines = [f"\n{alert.state.upper()} {alert.id} {alert.source} {alert.kind}", trouble.summary]
+        lines += [f"Now: {alert.latest_count}"] * bool(alert.latest_count)
         lines += [f"For example: {', '.join(trouble.samples)}"] * bool(trouble.samples)
         lines += [alert.resolution] if alert.resolution else [trouble.cause, trouble.next_step]
         print(printable("\n  ".join(lines)))

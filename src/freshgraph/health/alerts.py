@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from freshgraph.config.mapping import Mapping
+from freshgraph.config.project import ProjectConfig
 from freshgraph.errors import UsageError
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Alert, Health, Note, Trouble
@@ -10,6 +12,12 @@ from freshgraph.quadify.rendering import digest
 from freshgraph.results import DRIFT
 
 RESOLVED_KEPT = 500
+
+
+def watched_mapping(draft: Draft, config: ProjectConfig, source: str) -> Mapping | None:
+    """A broken mapping is watched, and its people told, as it was when it last ran."""
+    stored = draft.state(source).rendering if source in config.broken else None
+    return stored.mapping if stored else config.mappings.get(source)
 
 
 def open_alert(health: Health, kind: str, target: str | None = None) -> Alert | None:

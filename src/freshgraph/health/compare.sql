@@ -92,4 +92,4 @@ WITH evidence AS (
            store_slip AND NOT store_pending OR NOT $on_schedule AS alerting
     FROM evidence WHERE differences IS NOT NULL OR is_protected
 )
-SELECT fingerprint(concat_ws('/', $source, $target, _key, kind, to_json(differences))) AS id, * FROM judged;
+SELECT fingerprint(concat_ws('/', $source, if(store_slip, $target, ''), _key, kind, to_json(differences))) AS id, * FROM judged;

@@ -26,7 +26,9 @@ def judge_sweep(health: Health, mapping: Mapping, settings: AlertSettings, sweep
     source, target = mapping.source_name, sweep.target
     failing = open_alert(health, "sweep_failed", target)
     if sweep.error:
-        if not failing:
+        if failing:
+            failing.trouble = _failure(source, sweep)
+        else:
             fire(health, source, "sweep_failed", target, _failure(source, sweep), sweep.at)
         return
     if sweep.of_the_past:

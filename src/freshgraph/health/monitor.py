@@ -9,7 +9,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql
 from freshgraph.extract.batch import start_of
-from freshgraph.health.alerts import fire, open_alert, resolve
+from freshgraph.health.alerts import fire, open_alert, resolve, watched_mapping
 from freshgraph.health.freshness import Loads, spoken
 from freshgraph.health.trend import find_rise
 from freshgraph.ledger.draft import Draft
@@ -24,13 +24,12 @@ def check_sources(draft: Draft, config: ProjectConfig) -> bool:
     """Fire and resolve alerts in the draft, and say whether any did."""
     loads, changed = Loads(draft, config.settings.targets), False
     for source in {**draft.head.sources, **draft.head.health}:
-        state, health = draft.state(source), draft.health(source)
-        stored = state.rendering.mapping if state.rendering and source in config.broken else None
-        mapping = config.mappings.get(source, stored)
+        health, mapping = draft.health(source), watched_mapping(draft, config, source)
         for alert in health.alerts:
             gone = mapping is None or alert.target not in (None, *config.settings.targets)
-            if gone and not alert.resolved_at:
-                resolve(alert, draft.now, "Its source or target was taken out of the project.")
+            unswept = mapping and mapping.reconcile == "off" and alert.kind == "sweep_failed"
+            if (gone or unswept) and not alert.resolved_at:
+                resolve(alert, draft.now, "Its source, target or sweep was taken out of the project.")
                 changed = True
         if mapping is None:
             continue
@@ -48,6 +47,9 @@ def check_sources(draft: Draft, config: ProjectConfig) -> bool:
                 fire(health, source, kind, None, trouble, draft.now)
             elif current and not trouble:
                 resolve(current, draft.now, _RECOVERIES[kind])
+            elif current and trouble and kind == "held" and current.trouble != trouble:
+                # The batch that it named has been decided or replaced.
+                current.trouble, changed = trouble, True
             changed |= bool(trouble) != bool(current)
     draft.summary = "alerts checked"
     return changed

@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from freshgraph.config.alerts import Notifier
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import FreshgraphError, TransientError
-from freshgraph.health.alerts import all_alerts, find_alert
+from freshgraph.health.alerts import all_alerts, find_alert, watched_mapping
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.health import Alert
 from freshgraph.ledger.log import Ledger
-from freshgraph.quadify.rendering import digest
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ class Notice:
         if alert.resolved_at:
             return f"{alert.source}: resolved. {alert.resolution}\nIt was: {trouble.summary}\n{link}"
         lines = {
+            "Now": alert.latest_count,
             "For example": ", ".join(repr(key[:80]) for key in trouble.samples),
             "Likely cause": trouble.cause,
             "Next step": trouble.next_step,
@@ -50,7 +51,7 @@ def deliver(ledger: Ledger, engine: Engine, config: ProjectConfig, send: Send) -
     """Returns how many were sent. Each is recorded once sent, so only a crash in between can repeat one."""
     sent, failures = 0, []
     with ledger.storage.lock("notify.lock"):
-        for notifier, notice, receipt in list(_due(Draft(ledger, engine), config)):
+        for notifier, notice in list(_due(Draft(ledger, engine), config)):
             try:
                 send(notifier, notice)
             except Exception as error:
@@ -59,27 +60,34 @@ def deliver(ledger: Ledger, engine: Engine, config: ProjectConfig, send: Send) -
                 cause = str(error) if isinstance(error, FreshgraphError) else type(error).__name__
                 failures.append(f"{notifier.type} ({cause})")
                 continue
-
-            def record(draft: Draft, alert_id: str = notice.alert.id, receipt: str = receipt) -> None:
-                find_alert(draft, alert_id).delivered.append(receipt)
-                draft.summary = "alert delivered"
-
-            transact(ledger, engine, record)
+            transact(ledger, engine, partial(_record, notifier=notifier, notice=notice))
             sent += 1
     if failures:
         raise TransientError(f"{len(failures)} notice(s) could not be delivered and stay due: {', '.join(failures)}.")
     return sent
 
 
-def _due(draft: Draft, config: ProjectConfig) -> Iterator[tuple[Notifier, Notice, str]]:
-    """Only those who heard that an alert fired hear that it resolved."""
+def _due(draft: Draft, config: ProjectConfig) -> Iterator[tuple[Notifier, Notice]]:
+    """Exactly those who heard that an alert fired hear that it resolved, whatever the config says by then."""
     for alert in all_alerts(draft):
-        mapping, settings = config.mappings.get(alert.source), config.settings.alerts
-        for notifier in settings.overridden_by(mapping.alerts).notify if mapping else settings.notify:
-            channel = digest(notifier.model_dump_json(exclude_defaults=True))[:12]
-            firing, resolved = f"firing {channel}", f"resolved {channel}"
-            notice = Notice(alert, mapping.owner if mapping and "owner" in mapping.model_fields_set else None)
-            if alert.resolved_at and firing in alert.delivered and resolved not in alert.delivered:
-                yield notifier, notice, resolved
-            elif alert.state in ("firing", "acknowledged") and firing not in alert.delivered:
-                yield notifier, notice, firing
+        if alert.state == "silenced" or (alert.resolved_at and not alert.told):
+            continue
+        mapping, settings = watched_mapping(draft, config, alert.source), config.settings.alerts
+        notice = Notice(alert, mapping.owner if mapping and "owner" in mapping.model_fields_set else None)
+        if alert.resolved_at:
+            yield from ((notifier, notice) for notifier in alert.told)
+            continue
+        heard = {(each.type, each.conn_id, address) for each in alert.told for address in each.to}
+        for notifier in (settings.overridden_by(mapping.alerts) if mapping else settings).notify:
+            rest = tuple(address for address in notifier.to if (notifier.type, notifier.conn_id, address) not in heard)
+            if rest or not (notifier.to or any(notifier.model_dump() == each.model_dump() for each in alert.told)):
+                yield notifier.model_copy(update={"to": rest}), notice
+
+
+def _record(draft: Draft, notifier: Notifier, notice: Notice) -> None:
+    told = find_alert(draft, notice.alert.id).told
+    if notice.alert.resolved_at:
+        told.remove(notifier)
+    else:
+        told.append(notifier)
+    draft.summary = "alert delivered"

@@ -114,12 +114,12 @@ class _Reads:
 def _tsv(files: list[Path], *columns: str) -> Sql:
     if not files:
         return Sql(f"(SELECT 0 AS file_index, {', '.join(f'NULL::VARCHAR AS {c}' for c in columns)} WHERE false)")
-    # No line is longer than its file.
+    # No line is longer than its file. DuckDB cannot split a file among threads if a line may fill a buffer.
     longest = min(max(file.stat().st_size for file in files) + 1, LONGEST_LINE)
     return sql(
         "read_csv($files, auto_detect = false, header = true, delim = '\t', quote = '', escape = '',"
         " new_line = '\\n', hive_partitioning = false, columns = $columns,"
-        " max_line_size = $longest, buffer_size = $buffer)",
+        " max_line_size = $longest, buffer_size = $buffer, parallel = false)",
         longest=longest,
         buffer=max(longest + 1, CSV_BUFFER),
         files=list(map(exact_name, files)),

@@ -59,7 +59,8 @@ def _source(draft: Draft, config: ProjectConfig, loads: Loads, name: str) -> Sou
     target = next(iter(config.settings.targets), "")
     latest = health.latest_sweep(target)
     sweeps = [each for each in health.series(target) if latest and each.at <= latest.at]
-    failure = health.sweeps[-1].error if health.sweeps else None
+    errors = {each.target: each.error for each in health.sweeps if each.target in config.settings.targets}
+    failure = next(filter(None, errors.values()), None)
     return SourceStatus(
         records=state.records,
         last_read_at=state.last_read_at,

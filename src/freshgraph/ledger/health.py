@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 
 from pydantic import computed_field
 
+from freshgraph.config.alerts import Notifier
 from freshgraph.ledger.manifest import Segment, Stored
 from freshgraph.results import SweepCounts
 
@@ -74,7 +75,13 @@ class Alert(Stored):
     accepted: Note | None = None
     resolved_at: datetime | None = None
     resolution: str | None = None
-    delivered: list[str] = []
+    told: list[Notifier] = []
+    """Who has heard that it fired, and not yet that it resolved."""
+
+    @property
+    def latest_count(self) -> str | None:
+        """Once a later sweep than the one that its summary tells of has found the count too."""
+        return f"{self.trouble.value:,.0f}" if self.swept[1:] and self.trouble.value is not None else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
