@@ -15,29 +15,38 @@ FULL_SIZE = 1_000_000
 _BULK_LOAD = "import sys, pyoxigraph as ox; ox.Store(sys.argv[1]).bulk_load(path=sys.argv[2])"
 
 
-def run(report: Report, folder: Path, morph_python: Path, rows: int) -> Path:
-    """Returns the project, loaded and refreshed. Targets apply at the full size."""
-    project, ours, theirs = folder / "project", folder / "ours.nq", folder / "theirs.nq"
-    mapping = write_project(project)
+def prepare(project: Path, rows: int) -> None:
+    write_project(project)
     for index, day in enumerate(DAYS):
         write_rows(project / f"data/{day}.parquet", rows, changed=index > 0)
-    full = rows >= FULL_SIZE
 
-    def quadify(file: Path) -> Measurement:
+
+def quadify(report: Report, project: Path, morph_python: Path, rows: int, file: Path) -> Measurement:
+    """Returns the peer's run, whose quads are left in `theirs.nq`. The target is for Parquet at the full size."""
+    ours, theirs, full = project / "ours.nq", project / "theirs.nq", rows >= FULL_SIZE
+
+    def once() -> Measurement:
         ours.unlink(missing_ok=True)
-        return freshgraph("quadify", mapping, file, "--date", DAYS[1], "--base", BASE, "-o", ours)
+        return freshgraph("quadify", project / "mappings/crm.yaml", file, "--date", DAYS[1], "--base", BASE, "-o", ours)
 
-    parquet = project / f"data/{DAYS[1]}.parquet"
-    for file, ratio in ((write_rows(folder / "rows.csv", rows, changed=True), 0), (parquet, 12)):
-        theirs.unlink(missing_ok=True)
-        peer = morph.materialize(morph_python, file, theirs, DAYS[1])
-        title = f"quadify, {rows:,} rows of {file.suffix[1:]}"
-        report.row(title, median([quadify(file) for _ in range(3)]), peer.seconds, ratio * full, memory_gb=1)
-        report.check(f"  {_count(ours):,} quads", "same as the peer's", _equivalent(ours, theirs, by_value=not full))
-    rebuild = peer.seconds + measure(sys.executable, "-c", _BULK_LOAD, folder / "store", theirs).seconds
+    theirs.unlink(missing_ok=True)
+    peer = morph.materialize(morph_python, file, theirs, DAYS[1])
+    title, ratio = f"quadify, {rows:,} rows of {file.suffix[1:]}", 12 * (full and file.suffix == ".parquet")
+    report.row(title, median([once() for _ in range(5)]), peer.seconds, ratio, memory_gb=1)
+    report.check(f"  {_count(ours):,} quads", "same as the peer's", _equivalent(ours, theirs, by_value=not full))
+    ours.unlink()
+    return peer
+
+
+def run(report: Report, folder: Path, morph_python: Path, rows: int) -> Path:
+    """Returns the project, loaded and refreshed."""
+    project, full = folder / "project", rows >= FULL_SIZE
+    prepare(project, rows)
+    quadify(report, project, morph_python, rows, write_rows(folder / "rows.csv", rows, changed=True))
+    peer = quadify(report, project, morph_python, rows, project / f"data/{DAYS[1]}.parquet")
+    rebuild = peer.seconds + measure(sys.executable, "-c", _BULK_LOAD, folder / "store", project / "theirs.nq").seconds
     shutil.rmtree(folder / "store")
-    for file in (ours, theirs):
-        file.unlink()
+    (project / "theirs.nq").unlink()
 
     first, changed, unchanged = (freshgraph("--project", project, "refresh", "--date", day, "--json") for day in DAYS)
     report.row("first load (twice the quads: current too)", first)

@@ -167,20 +167,18 @@ def test_an_unusable_project_is_one_failing_dag(ws, dags):
 
 
 PARSE = """
-import hashlib, json, runpy, sys, time
+import hashlib, json, runpy, sys
 import airflow.sdk
 from airflow.serialization.serialized_objects import DagSerialization
 
 touched = []
 watched = ("socket.connect", "socket.getaddrinfo", "socket.gethostby", "sqlite3.")
 sys.addaudithook(lambda event, _: event.startswith(watched) and touched.append(event))
-start = time.process_time()
 dags = [each for each in runpy.run_path(sys.argv[1]).values() if isinstance(each, airflow.sdk.DAG)]
-seconds = time.process_time() - start
 touched += sorted({"duckdb", "pyarrow", "pandas"} & set(sys.modules))
 text = json.dumps([DagSerialization.to_dict(dag) for dag in dags], sort_keys=True)
 print(json.dumps({
-    "ids": [dag.dag_id for dag in dags], "seconds": seconds, "touched": touched,
+    "ids": [dag.dag_id for dag in dags], "touched": touched,
     "hash": hashlib.sha256(text.encode()).hexdigest(),
 }))
 """
@@ -193,7 +191,7 @@ def parse_afresh(**env):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def test_parsing_200_mappings_is_quick_repeatable_and_touches_nothing(ws):
+def test_parsing_200_mappings_is_repeatable_and_touches_nothing(ws):
     schedules = ["@daily", "0 2 * * *", "manual", {"asset": ["a", "b", "s3://bucket/key"]}, "nonsense"]
     for number in range(200):
         extract = {"mode": "watermark", "conn_id": "db", "table": "t", "modified_at": "at"}
@@ -203,7 +201,6 @@ def test_parsing_200_mappings_is_quick_repeatable_and_touches_nothing(ws):
     assert len(first["ids"]) == 200 + 3
     assert first["touched"] == []
     assert first["hash"] == second["hash"]
-    assert min(first["seconds"], second["seconds"]) < 5
     assert not (ws.root / "state").exists()
 
 

@@ -4,12 +4,12 @@
 
 -- graph_digests: one number for what the store says of a record in each part. A bare tombstone says nothing.
 SELECT _key, part, subject, digest
-FROM (SELECT g, subject, sum(hash(predicate || $value)) AS digest FROM read_back GROUP BY g, subject
+FROM (SELECT g, subject, sum(hash(hash(predicate, $value))) AS digest FROM read_back GROUP BY g, subject
       HAVING count(*) > count(*) FILTER (predicate = $withdrawn))
 JOIN looked_up USING (g, subject);
 
 -- source_digests: the same for what the source says.
-SELECT part, subject, sum(hash(predicate || $value)) AS digest FROM ($quads) WHERE part IN $parts GROUP BY ALL;
+SELECT part, subject, sum(hash(hash(predicate, $value))) AS digest FROM ($quads) WHERE part IN $parts GROUP BY ALL;
 
 -- suspects: every key on which the two disagree, or whose row was set aside, in lots that fit in memory.
 WITH disagreeing AS (

@@ -3,14 +3,12 @@
 import logging
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from datetime import date
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
@@ -27,6 +25,7 @@ from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)
 MEMORY = 500_000_000
+BATCH_CELLS = 90_000
 QUEUED_BYTES = 64_000_000
 MAX_LISTED = 100
 
@@ -43,12 +42,14 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
     mapping = mapping.model_copy(update={"extract": mapping.extract.model_copy(update=source)})
     rendering = Rendering(base=base, mapping=mapping, entities={})
     request = Request(mapping, Path.cwd(), (day,))
-    with open_engine(MEMORY) as engine, scanning(request):
+    with open_engine(MEMORY) as engine, scanning(request), ThreadPoolExecutor(1) as writer:
+        # Arrow takes as long to import as a large Parquet file takes to screen, so do both at once.
+        writer.submit(import_module, "pyarrow.compute")
         with progress.step(f"Reading {file.name}"):
             read_source(engine, request)
             engine.view("batch", keyed_rows(mapping))
             set_aside = screen(engine, mapping, by_version=False)
-        records, unfit = _write_good_rows(engine, rendering, day, out)
+        records, unfit = _write_good_rows(engine, rendering, day, out, writer)
         if set_aside or unfit:
             for fault in engine.rows(faults_query(rendering.terms, MAX_LISTED)):
                 log.warning("%s", describe_fault(*fault))
@@ -56,11 +57,16 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
     return FileResult(records=records, rejected=set_aside + unfit)
 
 
-def _write_good_rows(engine: Engine, rendering: Rendering, day: date, out: BinaryIO) -> tuple[int, int]:
+def _write_good_rows(
+    engine: Engine, rendering: Rendering, day: date, out: BinaryIO, writer: Executor
+) -> tuple[int, int]:
     """Returns the number of records, and of those with a cell that did not fit.
 
     SQL makes the terms and Arrow joins them into lines: lines made in SQL are copied twice more on their way out.
     """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     source = rendering.mapping.source_name
     objects = list(_one_per_predicate(record_objects(rendering)))
     end = f"<{rendering.names.dated_graphs(source)}{day}> .\n"
@@ -92,9 +98,9 @@ def _write_good_rows(engine: Engine, rendering: Rendering, day: date, out: Binar
             out.write(text_bytes(lines))
 
     unfit = 0
-    with ThreadPoolExecutor(1) as writer, progress.counted("Writing records") as count:
+    with progress.counted("Writing records") as count:
         writing: deque[Future[None]] = deque()
-        for batch in engine.stream(query):
+        for batch in engine.stream(query, rows=max(BATCH_CELLS // len(objects), 512)):
             writing.append(writer.submit(write, batch))
             if len(writing) * batch.nbytes > QUEUED_BYTES:
                 writing.popleft().result()

@@ -87,7 +87,9 @@ class OxigraphTarget:
 
     def _write_answer(self, select: str, file: Path) -> None:
         solutions: Any = self.store.query(select)
-        solutions.serialize(file, ox.QueryResultsFormat.TSV)
+        # Given a path, pyoxigraph would wait for this scratch file to reach the disk.
+        with file.open("wb", buffering=1 << 20) as out:
+            solutions.serialize(out, ox.QueryResultsFormat.TSV)
 
     def _has_quads(self, graph: Any) -> bool:
         return next(self.store.quads_for_pattern(None, None, None, graph), None) is not None
