@@ -34,15 +34,14 @@ class Database:
             return sqlite3.connect(uri if "?" in uri else f"{uri}?mode=rw", uri=True)
 
 
-def find_database(conn_id: str) -> Database:
+def find_connection(conn_id: str) -> Any:
     # Airflow's log handlers keep the stdout that they find when it is first imported.
     with redirect_stdout(sys.stderr):
-        from airflow.providers.common.sql.hooks.sql import DbApiHook
         from airflow.sdk import Connection
         from airflow.sdk.exceptions import AirflowNotFoundException
 
         try:
-            connection = Connection.get(conn_id)
+            return Connection.get(conn_id)
         except AirflowNotFoundException:
             raise SourceError(
                 f'The connection "{conn_id}" is not defined, or cannot be parsed. Add it in Airflow, or set '
@@ -50,6 +49,13 @@ def find_database(conn_id: str) -> Database:
             ) from None
         except Exception as error:
             raise failure(conn_id, error, "Check how this connection is defined.") from None
+
+
+def find_database(conn_id: str) -> Database:
+    connection = find_connection(conn_id)
+    with redirect_stdout(sys.stderr):
+        from airflow.providers.common.sql.hooks.sql import DbApiHook
+
         kind, extra = connection.conn_type, connection.extra_dejson
         secrets = _secrets(connection.password, extra)
         options = {}

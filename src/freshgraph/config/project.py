@@ -4,14 +4,15 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, ByteSize, Field
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import SUFFIXES, Document, read_document
 from freshgraph.config.mapping import Mapping, Text, parse_mapping
-from freshgraph.config.model import Clash, Model, OneOrMany, parse, suggest
+from freshgraph.config.model import Clash, Model, parse, suggest
+from freshgraph.config.targets import OxigraphSettings, TargetSettings
 from freshgraph.config.values import Name
 from freshgraph.config.vocabulary import checked_base
 from freshgraph.errors import ConfigError, Problem, UsageError
@@ -19,17 +20,11 @@ from freshgraph.errors import ConfigError, Problem, UsageError
 PROJECT_VARIABLE = "FRESHGRAPH_PROJECT"
 
 
-class TargetSettings(Model):
-    type: Literal["oxigraph"]
-    path: Text
-    graphs: Annotated[OneOrMany[Literal["sources", "current"]], Field(min_length=1)] = ("sources", "current")
-
-
 class Settings(Model):
     base: Annotated[str, AfterValidator(checked_base)]
     ledger: Text = "state/ledger"
     targets: dict[Name, TargetSettings] = Field(
-        default_factory=lambda: {"graph": TargetSettings(type="oxigraph", path="state/graph")}
+        default_factory=lambda: {"graph": OxigraphSettings(type="oxigraph", path="state/graph")}
     )
     prefixes: dict[str, str] = {}
     alerts: AlertSettings = Field(default_factory=AlertSettings)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from freshgraph import progress
-from freshgraph.config.project import TargetSettings
+from freshgraph.config.targets import TargetSettings
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import TargetMismatch

@@ -1,0 +1,27 @@
+"""An Airflow AWS connection as a hook, inside a task or outside Airflow altogether."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+from freshgraph.errors import UsageError
+
+
+def aws_hook(conn_id: str | None, service: str, **config: Any) -> Any:
+    """With no connection, credentials come from AWS's own chain. `config` is that of a botocore client."""
+    # Airflow's log handlers keep the stdout that they find when it is first imported.
+    with redirect_stdout(sys.stderr):
+        try:
+            from airflow.providers.amazon.aws.hooks.base_aws import AwsBaseHook
+        except ImportError:
+            raise UsageError("S3 and Neptune need the Amazon provider. Install freshgraph[aws].") from None
+        from botocore.config import Config
+
+        from freshgraph.airflow.connections import find_connection
+
+        if conn_id:
+            # The hook would fall back on the machine's own credentials, which may be another account's.
+            find_connection(conn_id)
+        hook = AwsBaseHook(conn_id, client_type=service, config=Config(**config))
+        hook.conn_config  # noqa: B018
+    return hook

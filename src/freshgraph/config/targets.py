@@ -1,0 +1,82 @@
+"""The settings of each type of target."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, PlainValidator
+
+from freshgraph.config.mapping import Text
+from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
+from freshgraph.config.values import Duration
+
+
+def _like(pattern: str, what: str, example: str) -> AfterValidator:
+    def checked(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            # The text is not repeated, since a password is one of the things that can be wrong with it.
+            raise invalid(f"this is not {what}.", f"Write it like {example}. A login belongs in a connection.")
+        return text
+
+    return AfterValidator(checked)
+
+
+_HOST = r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?"
+Url = Annotated[str, _like(rf"{_HOST}(/[!-~]*)?|/[!-~]*", "a URL or a path", "https://host/sparql or /sparql")]
+
+
+class _Target(Model):
+    graphs: Annotated[OneOrMany[Literal["sources", "current"]], Field(min_length=1)] = ("sources", "current")
+
+
+class OxigraphSettings(_Target):
+    type: Literal["oxigraph"]
+    path: Text
+
+
+class RemoteSettings(_Target):
+    conn_id: Text | None = None
+    timeout: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(seconds=150)
+    max_update_quads: Annotated[int, Field(ge=1, le=1_000_000)] = 500
+
+
+class SparqlSettings(RemoteSettings):
+    type: Literal["sparql"]
+    url: Url
+    update_url: Url | None = None
+    auth: Literal["basic", "digest", "bearer"] = "basic"
+
+    @classmethod
+    def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
+        for key in ("url", "update_url", "auth"):
+            if "conn_id" not in given and key in given and (key == "auth" or str(given[key]).startswith("/")):
+                yield (key,), f'this "{key}" needs a connection.', 'Add "conn_id:", naming an Airflow connection.'
+
+
+class NeptuneSettings(RemoteSettings):
+    type: Literal["neptune"]
+    endpoint: Annotated[str, _like(rf"{_HOST}/?", "a cluster's writer endpoint", "https://host:8182")]
+    staging: Annotated[str, _like(r"s3://[a-z0-9][a-z0-9.-]+(/\S*)?", "an S3 prefix", "s3://bucket/staging")]
+    iam_role_arn: Annotated[str, _like(r"arn:[\w-]+:iam::\S+", "a role's ARN", "arn:aws:iam::123456789012:role/load")]
+    region: Text | None = None
+    parallelism: Literal["low", "medium", "high", "oversubscribe"] = "high"
+    max_update_quads: Annotated[int, Field(ge=1, le=1_000_000)] = 5000
+
+
+AnyTarget = OxigraphSettings | SparqlSettings | NeptuneSettings
+_TYPES: dict[str, type[AnyTarget]] = {
+    "oxigraph": OxigraphSettings,
+    "sparql": SparqlSettings,
+    "neptune": NeptuneSettings,
+}
+
+
+def _by_type(given: Any) -> AnyTarget:
+    kind = str(given.get("type") or "oxigraph") if isinstance(given, dict) else "oxigraph"
+    if kind not in _TYPES:
+        raise invalid(f'unknown type of target "{kind}".', suggest(kind, _TYPES, "Types"))
+    return _TYPES[kind].model_validate(given)
+
+
+TargetSettings = Annotated[AnyTarget, PlainValidator(_by_type)]
