@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from freshgraph.config.mapping import Mapping
+from freshgraph.config.targets import OxigraphSettings
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, MissingFile, TransientError
 from freshgraph.extract.files import dates_with_files
@@ -33,7 +34,12 @@ def check_project(run: Run) -> Iterator[Finding]:
     config = run.config
     for name, error in config.broken.items():
         yield from (Finding(name, "invalid", str(problem)) for problem in error.problems)
-    head = run.ledger.head()
+    try:
+        run.ledger.storage.probe()
+        head = run.ledger.head()
+    except FreshgraphError as error:
+        yield Finding("ledger", "failed", str(error))
+        return
     for name, mapping in config.mappings.items():
         for problem in unknown_references(config, mapping, list(head.sources)):
             yield Finding(name, "invalid", str(problem))
@@ -43,27 +49,31 @@ def check_project(run: Run) -> Iterator[Finding]:
         if name not in config.mappings and name not in config.broken and state.records:
             message = f"It has no mapping, but its records stay in the graph until `freshgraph retire {name}`."
             yield Finding(name, "warning", message)
-    for name, settings in config.settings.targets.items():
-        marker = None
+    for name in config.settings.targets:
         try:
-            if (config.root / settings.path).exists():
-                with run.open_target(name) as target:
-                    marker = run.loader(name, target).checked_marker()
+            yield from _check_target(run, name)
         except FreshgraphError as error:
             yield Finding(name, "failed", str(error))
-        else:
-            yield Finding(
-                name,
-                "ok",
-                f"The target is at generation {marker.generation if marker else 0} of {head.published}.",
-            )
+
+
+def _check_target(run: Run, name: str) -> Iterator[Finding]:
+    settings, marker, faults = run.config.target(name)[1], None, []
+    if not isinstance(settings, OxigraphSettings) or (run.config.root / settings.path).exists():
+        with run.open_target(name) as target:
+            loader = run.loader(name, target)
+            faults = list(dict.fromkeys(target.probe(loader.names)))
+            yield from (Finding(name, "failed", fault) for fault in faults)
+            marker = None if faults else loader.checked_marker()
+    if not faults:
+        reached = f"{marker.generation if marker else 0} of {run.ledger.head().published}"
+        yield Finding(name, "ok", f"The target is at generation {reached}.")
 
 
 def _check_source(run: Run, mapping: Mapping) -> Iterator[Finding]:
     name, extract, engine = mapping.source_name, mapping.extract, run.engine
-    days = dates_with_files(run.config.root, extract.path) if extract.path and extract.dated else []
-    day = days[-1] if days else datetime.now(UTC).date()
     try:
+        days = dates_with_files(run.config.root, extract.path) if extract.path and extract.dated else []
+        day = days[-1] if days else datetime.now(UTC).date()
         with scanning(request := Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS)):
             reading = read_source(engine, request)
         rows = engine.table("batch", Sql(f"{keyed_rows(mapping)} LIMIT {SAMPLE_ROWS}"))

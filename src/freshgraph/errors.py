@@ -46,6 +46,10 @@ class LedgerError(FreshgraphError):
     """The ledger is damaged, or of a format that this release does not know."""
 
 
+class TargetError(FreshgraphError):
+    """A store refused a request, or failed a load."""
+
+
 class TargetMismatch(FreshgraphError):
     """A store holds something other than a generation of this ledger."""
 
@@ -62,3 +66,12 @@ class TransientError(FreshgraphError):
 
 class MissingFile(TransientError):
     """No file matches the source's path, which a backfill takes as a date to skip."""
+
+
+class LoadPending(TransientError):
+    """A store is loading in the background. Loading again carries on from there."""
+
+    def __init__(self, message: str, job: dict[str, Any]) -> None:
+        super().__init__(message)
+        self.job = job
+        """What `freshgraph.targets.bulk_loader.worth_resuming` needs, as JSON with no secret in it."""

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from freshgraph import progress
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine
-from freshgraph.errors import BatchHeld, FreshgraphError, MissingFile, TransientError, UsageError
+from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.request import Window
 from freshgraph.ledger.batches import Batch, Batches
@@ -19,7 +19,8 @@ from freshgraph.quadify.apply import apply_batch
 from freshgraph.resolve.holds import commit_batch, held_message
 from freshgraph.results import LoadResult, RunResult
 from freshgraph.targets.loader import Loader
-from freshgraph.targets.oxigraph import OxigraphTarget, open_oxigraph
+from freshgraph.targets.opening import open_target, wait_for
+from freshgraph.targets.protocol import Target
 
 log = logging.getLogger(__name__)
 
@@ -39,15 +40,25 @@ class Run:
     def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
         return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approved_by=approved_by)
 
-    def load(self, name: str, *, rebuild: bool = False) -> LoadResult:
-        with self.open_target(name) as target:
-            loader = self.loader(name, target)
-            return loader.rebuild() if rebuild else loader.catch_up()
+    def load(self, name: str, *, rebuild: bool = False, wait: bool = True) -> LoadResult:
+        """Without `wait`, raises LoadPending while the store loads in the background. No lease is held meanwhile."""
+        while True:
+            try:
+                with self.open_target(name, writing=True) as target:
+                    loader = self.loader(name, target)
+                    if rebuild:
+                        loader.disown()
+                    return loader.catch_up()
+            except LoadPending as pending:
+                if not wait:
+                    raise
+                rebuild = False
+                wait_for(pending)
 
-    def open_target(self, name: str) -> AbstractContextManager[OxigraphTarget]:
-        return open_oxigraph(self.config.root / self.config.target(name)[1].path)
+    def open_target(self, name: str, *, writing: bool = False) -> AbstractContextManager[Target]:
+        return open_target(self.config, name, self.ledger.storage, self.engine.scratch, writing=writing)
 
-    def loader(self, name: str, target: OxigraphTarget) -> Loader:
+    def loader(self, name: str, target: Target) -> Loader:
         settings = self.config.target(name)[1]
         return Loader(self.ledger, self.engine, name, settings, target, self.config.settings.base)
 
@@ -84,8 +95,17 @@ class Run:
                     break
 
     def load_all(self) -> None:
+        """A store that loads in the background is waited for last, so that it holds up no other."""
+        waiting = {}
         for name in self.config.settings.targets:
             with self.going_on():
+                try:
+                    self.load(name, wait=False)
+                except LoadPending as pending:
+                    waiting[name] = pending
+        for name in waiting:
+            with self.going_on():
+                wait_for(waiting[name])
                 self.load(name)
 
     def finish(self, *, load: bool = True) -> RunResult:

@@ -7,7 +7,7 @@ import pytest
 from freshgraph.errors import LedgerError, UsageError
 from freshgraph.ledger.draft import MAX_SEGMENTS, Draft
 from freshgraph.ledger.storage import Storage
-from freshgraph.targets.loader import BULK_QUADS
+from freshgraph.targets.oxigraph import BULK_QUADS
 from tests.support.workspace import dated
 
 

@@ -8,10 +8,10 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from freshgraph.airflow import metrics
-from freshgraph.airflow.operators import ProjectOperator, SourceOperator
+from freshgraph.airflow.operators import ProjectOperator, SourceOperator, load_and_log
 from freshgraph.airflow.runs import day_param
 from freshgraph.airflow.schedules import sweep_asset
-from freshgraph.errors import FreshgraphError, TransientError, UsageError
+from freshgraph.errors import FreshgraphError, LoadPending, TransientError, UsageError
 from freshgraph.results import SweepCounts
 
 if TYPE_CHECKING:
@@ -74,10 +74,11 @@ class CatchUpOperator(ProjectOperator):
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
         if not project.ledger.head().published:
             raise AirflowSkipException("The ledger holds nothing to load yet.")
-        result = project.load(self.target)
-        change = f"{result.added:,} quads added, {result.removed:,} removed"
-        self.log.info("%s is at generation %d: %s.", self.target, result.generation, change)
-        return asdict(result)
+        try:
+            return load_and_log(self, project, self.target)
+        except LoadPending as pending:
+            # Waiting would hold up the checks, and the next run is soon.
+            raise AirflowSkipException(str(pending)) from None
 
 
 class CheckOperator(ProjectOperator):

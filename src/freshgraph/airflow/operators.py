@@ -12,7 +12,8 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from freshgraph.airflow.runs import reading_for
 from freshgraph.airflow.schedules import source_asset
-from freshgraph.errors import FreshgraphError, MissingFile, TransientError
+from freshgraph.airflow.triggers import BulkLoadTrigger
+from freshgraph.errors import FreshgraphError, LoadPending, MissingFile, TransientError
 from freshgraph.results import SourceCounts
 
 if TYPE_CHECKING:
@@ -90,20 +91,26 @@ class QuadifyOperator(SourceOperator):
         return summary
 
 
-class LoadOperator(SourceOperator):
+class LoadOperator(ProjectOperator):
     """Catches one target up with the ledger, whichever sources the waiting generations came from."""
 
-    def __init__(self, *, target: str, **kwargs: Any) -> None:
+    def __init__(self, *, target: str, source: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.target = target
+        self.target, self.source = target, source
 
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
-        result = project.load(self.target)
-        change = f"{result.added:,} quads added, {result.removed:,} removed"
-        self.log.info("%s is at generation %d: %s.", self.target, result.generation, change)
+        try:
+            result = load_and_log(self, project, self.target)
+        except LoadPending as pending:
+            self.log.info("%s", pending)
+            self.defer(trigger=BulkLoadTrigger(**pending.job), method_name="carry_on")
         if self.outlets:
             _describe_update(self.source, context)
-        return asdict(result)
+        return result
+
+    def carry_on(self, context: Context, event: object = None) -> Any:
+        """Where the load stands is in the ledger's storage, so this is the same as starting."""
+        return self.execute(context)
 
 
 class AnnounceOperator(BaseOperator):
@@ -126,6 +133,13 @@ class ProblemsOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         raise AirflowFailException(self.problems)
+
+
+def load_and_log(task: BaseOperator, project: "Project", target: str) -> dict[str, Any]:
+    result = project.load(target, wait=False)
+    change = f"{result.added:,} quads added, {result.removed:,} removed"
+    task.log.info("%s is at generation %d: %s.", target, result.generation, change)
+    return asdict(result)
 
 
 def _describe_update(source: str, context: Context) -> None:

@@ -19,6 +19,8 @@ from freshgraph.airflow.schedules import ALL_BUT_BACKFILL, PREFIX, source_asset,
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 
+WAITING_RUNS = 64
+EXTRACTS_AT_ONCE = 4
 RETRIES = {
     "retries": 4,
     "retry_delay": timedelta(minutes=1),
@@ -31,6 +33,7 @@ def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, 
     source, targets = mapping.source_name, list(config.settings.targets)
     has_past = bool(mapping.extract.watermark_column or mapping.extract.dated)
     file = os.path.relpath(os.path.realpath(config.documents[source].name), config.root)
+    remote = any(each.type != "oxigraph" for each in config.settings.targets.values())
     owner = {"owner": mapping.owner} if "owner" in mapping.model_fields_set else {}
     dag = DAG(
         PREFIX + source,
@@ -38,8 +41,8 @@ def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, 
         doc_md=source_docs(mapping, file, targets),
         schedule=timetable(mapping.schedule),
         catchup=False,
-        # Only saves work: runs that overlap, as a backfill's do, give the same graph.
-        max_active_runs=1,
+        # Runs that overlap give the same graph, so one that waits for a store need not hold up the next extract.
+        max_active_runs=WAITING_RUNS if remote else 1,
         allowed_run_types=None if has_past else ALL_BUT_BACKFILL,
         params={"date": _date_param()} if has_past else None,
         default_args={"owner": mapping.owner, **RETRIES, **default_args, **owner},
@@ -48,7 +51,7 @@ def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, 
     )
     cron = getattr(dag.timetable, "expression", None)
     shared: dict[str, Any] = {"dag": dag, "root": config.root, "source": source}
-    extract = ExtractOperator(task_id=EXTRACT, cron=cron, **shared)
+    extract = ExtractOperator(task_id=EXTRACT, cron=cron, max_active_tis_per_dag=EXTRACTS_AT_ONCE, **shared)
     quadify = QuadifyOperator(task_id=QUADIFY, **shared)
     loads = [LoadOperator(task_id=f"load_{target}", target=target, **shared) for target in targets]
     extract >> quadify >> loads

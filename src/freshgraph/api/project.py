@@ -16,7 +16,7 @@ from freshgraph.quadify.nquads import nquads, projection
 from freshgraph.quadify.search import Hit, search
 from freshgraph.resolve import decisions
 from freshgraph.results import LoadResult, RunResult
-from freshgraph.targets.query import Answer, run_query
+from freshgraph.targets.query import Answer
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,10 @@ class Project(Reviews, Monitoring):
         with self._run() as run:
             return run.commit(source, batch)
 
-    def load(self, target: str | None = None) -> LoadResult:
-        """Bring a target up to the ledger's generation."""
+    def load(self, target: str | None = None, *, wait: bool = True) -> LoadResult:
+        """Bring a target up to the ledger's generation. Without `wait`, a bulk load under way raises LoadPending."""
         with self._run() as run:
-            return run.load(self.config.target(target)[0])
+            return run.load(self.config.target(target)[0], wait=wait)
 
     def rebuild(self, target: str | None = None) -> LoadResult:
         """Replace this project's graphs in a target with a fresh projection of the ledger."""
@@ -84,7 +84,7 @@ class Project(Reviews, Monitoring):
             loader = run.loader(name, store)
             marker = loader.checked_marker()
             if marker and not marker.complete:
-                raise TransientError(f"The load of {name} was interrupted. Finish it with `freshgraph rebuild {name}`.")
+                raise TransientError(f"{name} is part way through a whole load. Wait for it; any refresh resumes it.")
             if (held := marker.generation if marker else 0) != loader.goal.generation:
                 log.warning(
                     "%s is at generation %d of %d; a refresh will catch it up.",
@@ -92,7 +92,7 @@ class Project(Reviews, Monitoring):
                     held,
                     loader.goal.generation,
                 )
-            return run_query(store.store, sparql, loader.names.current, self.config.settings.prefixes)
+            return store.query(sparql, loader.names, self.config.settings.prefixes)
 
     def export(self, out: Output) -> int:
         """Write every graph as N-Quads, from the ledger alone, and return the number of quads."""

@@ -11,11 +11,13 @@ _BY_VALUE = r"""
          WHEN NOT starts_with($term, '"') THEN $term
          WHEN NOT ends_with($term, '>') THEN unescaped($term)
          WHEN ends_with($term, $date) THEN replace($term, 'Z"', '"')
-         WHEN ends_with($term, $integer) OR ends_with($term, $boolean) THEN split_part($term, '"', 2)
+         WHEN ends_with($term, $integer) AND $term >= '"1' THEN split_part($term, '"', 2)
+         WHEN ends_with($term, $boolean) THEN split_part($term, '"', 2).replace('1', 'true').replace('0', 'false')
          WHEN ends_with($term, $date_time) AND instr($term, 'Z"') = 21 THEN $term
          WHEN ends_with($term, $double)
          THEN coalesce('double ' || CAST(TRY_CAST(split_part($term, '"', 2) AS DOUBLE) + 0 AS VARCHAR), $term)
-         WHEN ends_with($term, $decimal) THEN coalesce(number_text(split_part($term, '"', 2)), $term)
+         WHEN ends_with($term, $decimal) OR ends_with($term, $integer)
+         THEN coalesce(number_text(split_part($term, '"', 2)), $term)
          ELSE coalesce(list_transform([split_part($term, '"', 2)], lambda text:
              CASE regexp_replace(regexp_replace(regexp_extract($term, $datatype, 1), $integers, 'integer'), $parts, 'g')
                  WHEN 'integer' THEN number_text(text)

@@ -3,6 +3,7 @@
 Digests find the few records on which the two disagree. Only for those is the ledger asked, to say which side slipped.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -37,6 +38,8 @@ class Scope:
     """Set when an older snapshot is compared with history up to its date."""
     waiting: list[int]
     """The generations that the target has yet to load, if all are still within their time."""
+    spelled: Callable[[Sql], Sql]
+    """An object as the target can hold it."""
 
 
 class Comparison:
@@ -63,15 +66,21 @@ class Comparison:
                 advance(self._examine(lot))
 
     def _find_overtaken(self) -> None:
-        """Keys that a run changed after the store was read. The source is newer than that read through no fault."""
-        stored = Draft(self.draft.ledger, self.engine).scan(self.source, "rows")
-        began = self.draft.head.generation
+        """What runs changed since the sweep began. Either read may be the newer there, through no fault."""
+        now, began = Draft(self.draft.ledger, self.engine), self.draft.head.generation
+        changes = [segment for each in now.ledger.changes_since(began, now.head) for segment in each.changes]
+        moved = now.read(changes) if changes else "(SELECT '' AS subject)"
+        self.engine.table("moved", Sql(f"SELECT DISTINCT subject FROM {moved}"))
+        stored = now.scan(self.source, "rows")
         self.engine.table("overtaken", "SELECT _key FROM $rows WHERE _generation > $began", rows=stored, began=began)
 
     def _source_quads(self, only: str) -> Sql:
         cells = cell_columns(self.mapping.columns)
         rows = sql(STEPS["as_statements"], now=start_of(date.min), cells=cells, only=Sql(only))
-        return quads_of(self.draft, self.rendering, rows)
+        return self._spelled(quads_of(self.draft, self.rendering, rows))
+
+    def _spelled(self, quads: Sql) -> Sql:
+        return Sql(f"SELECT * REPLACE ({self.scope.spelled(Sql('object'))} AS object) FROM ({quads})")
 
     def _examine(self, lot: int) -> int:
         engine, draft, rendering, scope = self.engine, self.draft, self.rendering, self.scope
@@ -81,8 +90,8 @@ class Comparison:
         by_key = {"last_graph": last_graph, **self.shared}
         engine.table("source_quads", STEPS["by_key"], quads=self._source_quads("SEMI JOIN lot USING (_key)"), **by_key)
         self._find_unfit()
-        engine.table("ledger_quads", STEPS["by_key"], quads=all_quads(draft, rendering, keys), **by_key)
-        engine.table("unloaded", "SELECT _key FROM terms WHERE _generation IN $all", all=scope.waiting or [-1])
+        engine.table("ledger_quads", STEPS["by_key"], quads=self._spelled(all_quads(draft, rendering, keys)), **by_key)
+        engine.table("unloaded", STEPS["unloaded"], waiting=scope.waiting or [-1])
         engine.table("fields", STEPS["fields"], lot=lot, **self.shared)
         engine.table("slips", STEPS["slips"])
         engine.table("surplus", STEPS["surplus"], lot=lot, **self.shared)

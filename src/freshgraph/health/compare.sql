@@ -33,6 +33,10 @@ FROM ($quads) JOIN (SELECT _key, unnest([record, entity]) AS subject FROM lot) A
 WHERE part IN $parts AND (part <> 'sources' OR graph <= $last_graph)
 QUALIFY graph = max(graph) OVER (PARTITION BY subject, part);
 
+-- unloaded: records for which the store may rightly be at another generation than the sweep's view of the ledger.
+SELECT _key FROM terms WHERE _generation IN $waiting
+UNION ALL SELECT _key FROM lot WHERE record IN (FROM moved) OR entity IN (FROM moved);
+
 -- fields: for each predicate of each record and part, the values that source, ledger and store have.
 WITH said AS (
     SELECT *, $value AS value FROM (

@@ -12,9 +12,10 @@ from freshgraph.engine.duck import Engine, exact_name
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.quadify.dated import record_objects
+from freshgraph.quadify.nquads import dated_days
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.aliases import identities
-from freshgraph.targets.protocol import Target
+from freshgraph.targets.protocol import CutShort, Target
 
 STEPS = steps_beside(__file__)
 FACTS_PER_REQUEST = 100_000
@@ -34,26 +35,33 @@ def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[st
     `g` numbers the graphs. The ledger's counts only choose how to read each; all that is compared is the store's.
     """
     engine, source, names = draft.engine, rendering.mapping.source_name, rendering.names
-    prefix = names.dated_graphs(source)
-    dated = [graph for graph in target.graphs() if graph.startswith(prefix) and "sources" in parts]
+    prefix, known = names.dated_graphs(source), draft.scan(source, "aliases")
+    sizes = {f"{prefix}{day}": records for day, records in dated_days(draft, source).items()}
+    dated = [graph for graph in {*target.graphs(), *sizes} if graph.startswith(prefix) and "sources" in parts]
     dated = sorted(graph for graph in dated if until is None or graph <= f"{prefix}{until}")
-    live = draft.state(source).records
-    history = engine.value("SELECT coalesce(sum(records), 0) FROM $days", days=draft.scan(source, "days"))
+    live, scans = draft.state(source).records, target.limits.scan_records is None
     everyone = sum(draft.state(name).records for name in draft.head.sources)
 
     with ThreadPoolExecutor(THREADS) as pool, progress.step(f"{source}: reading the store"):
         reads = _Reads(engine, target, pool, [*dated, names.current], rendering)
-        if "current" in parts and everyone <= LOOK_UP_COST * live:
+        if scans and "current" in parts and everyone <= LOOK_UP_COST * live:
             reads.facts(len(dated))
-        if history <= SHORT_HISTORY * live:
-            files, columns = [reads.facts(g) for g in range(len(dated))], _FACT
+        if scans and sum(sizes.values()) <= SHORT_HISTORY * live:
+            files, columns = {reads.facts(g): g for g in range(len(dated))}, _FACT
         else:
-            files, columns = [reads.subjects(graph) for graph in dated], _FACT[:1]
+            records = sql(
+                "SELECT $start || _key || '>' AS record FROM $all", start=f"<{names.records(source)}", all=known
+            )
+            files, columns = reads.subjects([sizes.get(graph, 0) for graph in dated], records), _FACT[:1]
         reads.wait()
-        listed = _tsv(files, *columns)
-        engine.table("listed", "SELECT DISTINCT CAST(file_index AS BIGINT) AS g, subject FROM $files", files=listed)
+        engine.table(
+            "listed",
+            "SELECT DISTINCT $numbers[CAST(file_index AS BIGINT) + 1] AS g, subject FROM $files",
+            numbers=list(files.values()) or [0],
+            files=_tsv(list(files), *columns),
+        )
         engine.table("dated_subjects", STEPS["dated_subjects"], records=f"<{names.records(source)}")
-        keys = sql("SELECT _key FROM dated_subjects UNION ALL SELECT _key FROM $all", all=draft.scan(source, "aliases"))
+        keys = sql("SELECT _key FROM dated_subjects UNION ALL SELECT _key FROM $all", all=known)
         engine.table(
             "looked_up",
             STEPS["looked_up"],
@@ -65,7 +73,7 @@ def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[st
         for g, wanted, size in engine.rows(STEPS["demand"]):
             if g in reads.numbers:
                 continue
-            if size and size <= LOOK_UP_COST * wanted:
+            if scans and size and size <= LOOK_UP_COST * wanted:
                 reads.facts(g)
             else:
                 reads.look_up(g, wanted)
@@ -86,9 +94,29 @@ class _Reads:
         self.numbers: list[int] = []
         self.running: list[Future[None]] = []
 
-    def subjects(self, graph: str) -> Path:
-        self.running.append(self.pool.submit(self.target.write_subjects, graph, file := self._new_file()))
-        return file
+    def subjects(self, sizes: list[int], records: Sql) -> dict[Path, int]:
+        """Lists the first graphs. One that is too large for that is asked which of `records` it has."""
+        limit, files = self.target.limits.scan_records or math.inf, {}
+        listings = {g: self._listing(g, None) for g, size in enumerate(sizes) if size <= limit}
+        unlisted = [g for g in range(len(sizes)) if g not in listings]
+        for g, (file, listing) in listings.items():
+            try:
+                listing.result()
+                files[file] = g
+            except CutShort:
+                unlisted.append(g)
+        for lot in self.engine.stream(records, rows=FACTS_PER_REQUEST) if unlisted else ():
+            among = " ".join(lot.column(0).to_pylist())
+            for g in unlisted:
+                file, listing = self._listing(g, among)
+                files[file] = g
+                self.running.append(listing)
+                self.wait(2 * THREADS)
+        return files
+
+    def _listing(self, g: int, among: str | None) -> tuple[Path, Future[None]]:
+        file = self._new_file()
+        return file, self.pool.submit(self.target.write_subjects, self.graphs[g], among, file)
 
     def facts(self, g: int, subjects: str | None = None) -> Path:
         file = self._new_file()

@@ -78,11 +78,14 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
         if not parts:
             raise _NoHistory(f"{target} keeps no history, so it cannot be compared with the snapshot of {day}.")
         read_back(draft, rendering, store, parts, until)
+        after = loader.checked_marker()
+        if (after and after.epoch) != (marker and marker.epoch):
+            raise TransientError(f"{target} was wiped or rebuilt while it was being read. Sweep it again.")
 
     batch = extract_batch(engine, config, rendering.mapping, Batches(Storage(engine.scratch), source), None, day, None)
     use_batch(engine, Batches(Storage(engine.scratch), source), batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
-    scope = Scope(target, parts, at, until, _waiting(draft, rendering, target, marker))
+    scope = Scope(target, parts, at, until, _waiting(draft, rendering, target, marker), store.spelled)
     Comparison(draft, rendering, scope).find()
 
     summary = {row["kind"]: row for row in engine.records(STEPS["summary"])}

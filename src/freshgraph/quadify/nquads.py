@@ -1,6 +1,7 @@
 """Quads as N-Quads text, a buffer at a time."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from freshgraph import progress
 from freshgraph.engine.duck import Engine, text_bytes
@@ -21,3 +22,8 @@ def projection(draft: Draft) -> Iterator[Sql]:
     for source in draft.head.sources:
         if rendering := draft.state(source).rendering:
             yield all_quads(draft, rendering)
+
+
+def dated_days(draft: Draft, source: str) -> dict[date, int]:
+    """Each day for which the source has ever had a graph, with the number of records in it now."""
+    return dict(draft.engine.rows("SELECT _day, sum(records) FROM $days GROUP BY ALL", days=draft.scan(source, "days")))

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -13,20 +13,27 @@ from filelock import FileLock
 
 from freshgraph import progress
 from freshgraph.config.vocabulary import PREFIXES
+from freshgraph.engine.sql import Sql
 from freshgraph.errors import TargetMismatch, TransientError, UsageError
 from freshgraph.quadify.names import Names, term
-from freshgraph.targets.protocol import Marker
+from freshgraph.targets.protocol import Limits, Load, Marker
+from freshgraph.targets.query import Answer, answer_of, evaluate
 
 _STORE_FILE = re.compile(r"CURRENT|IDENTITY|LOCK|LOG(\.old\.\d+)?|(MANIFEST|OPTIONS)-\d+.*|.*\.(sst|log|dbtmp)")
 _WIPING = "wiping"
+# Below this a bulk load's fixed cost, and the small files it leaves in the store, outweigh its speed.
+BULK_QUADS = 5000
 
 
 class OxigraphTarget:
-    max_update_quads = 100_000
+    limits = Limits(update_quads=100_000, bulk_from=BULK_QUADS)
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._open()
+
+    def spelled(self, term: Sql) -> Sql:
+        return term
 
     def marker(self, names: Names) -> Marker | None:
         meta = ox.NamedNode(names.meta)
@@ -42,39 +49,55 @@ class OxigraphTarget:
             prefixes=PREFIXES,
         )
 
-    def holds_any(self, owned: Callable[[str], bool]) -> bool:
-        return any(self._has_quads(graph) for graph in self.store.named_graphs() if owned(graph.value))
+    def graphs(self) -> list[str]:
+        return [graph.value for graph in self.store.named_graphs()]
 
-    def clear(self, owned: Callable[[str], bool], names: Names, marker: Marker) -> None:
-        if not self.holds_any(lambda graph: not owned(graph)) and not self._has_quads(ox.DefaultGraph()):
+    def holds_any(self, graphs: list[str]) -> bool:
+        return any(self._has_quads(ox.NamedNode(graph)) for graph in graphs)
+
+    def clear(self, graphs: list[str], names: Names, marker: Marker) -> None:
+        ours = set(graphs)
+        others = [graph for graph in self.store.named_graphs() if graph.value not in ours]
+        if not any(map(self._has_quads, [ox.DefaultGraph(), *others])):
             # Nothing of anyone else's is here, and deleting files is far quicker than deleting quads.
             del self.store
             (self.path / _WIPING).touch()
             self._open()
-        self.mark(names, marker)
+            self.mark(names, marker)
         meta = ox.NamedNode(names.meta)
-        for graph in [graph for graph in self.store.named_graphs() if owned(graph.value)]:
+        for graph in map(ox.NamedNode, graphs):
             quads = (quad for quad in self.store.quads_for_pattern(None, None, None, graph) if quad.subject != meta)
-            while triples := [f"{quad.triple} ." for quad in islice(quads, self.max_update_quads)]:
-                self.update(f"GRAPH {graph} {{ {' '.join(triples)} }}", "")
+            while triples := [f"{quad.triple} ." for quad in islice(quads, self.limits.update_quads)]:
+                self.update(names, [f"GRAPH {graph} {{ {' '.join(triples)} }}"], [])
             if graph != meta:
                 self.store.remove_graph(graph)
 
-    def add(self, nquads: Iterable[memoryview]) -> None:
+    def update(self, names: Names, removed: list[str], added: list[str]) -> None:
+        self.store.update(f"DELETE DATA {{ {' '.join(removed)} }}; INSERT DATA {{ {' '.join(added)} }}")
+
+    def add(self, names: Names, nquads: Iterable[memoryview]) -> None:
         self.store.bulk_load(io.BufferedReader(_Stream(nquads), 1 << 20), ox.RdfFormat.N_QUADS)
 
-    def settle(self) -> None:
-        # RocksDB compacts in the background, which no short run stays open for, and stalls writes until it has.
-        self.store.optimize()
+    def finish(self, names: Names, load: Load) -> None:
+        if load.result.rebuilt and load.result.added >= BULK_QUADS:
+            # RocksDB compacts in the background, which no short run stays open for, and stalls writes until it has.
+            with progress.step(f"{load.result.target}: compacting"):
+                self.store.optimize()
+        self.mark(names, load.goal)
 
-    def update(self, removed: str, added: str) -> None:
-        self.store.update(f"DELETE DATA {{ {removed} }}; INSERT DATA {{ {added} }}")
+    def resume(self, names: Names) -> Load | None:
+        return None
 
-    def graphs(self) -> list[str]:
-        return [graph.value for graph in self.store.named_graphs()]
+    def query(self, sparql: str, names: Names, prefixes: dict[str, str]) -> Answer:
+        return answer_of(evaluate(self.store, sparql, names.current, prefixes))
 
-    def write_subjects(self, graph: str, file: Path) -> None:
-        self._write_answer(f"SELECT REDUCED ?s {{ GRAPH <{graph}> {{ ?s ?p ?o }} }}", file)
+    def probe(self, names: Names) -> Iterator[str]:
+        """Opening the store has tried all there is."""
+        yield from ()
+
+    def write_subjects(self, graph: str, among: str | None, file: Path) -> None:
+        only = "" if among is None else f"VALUES ?s {{ {among} }}"
+        self._write_answer(f"SELECT REDUCED ?s {{ {only} GRAPH <{graph}> {{ ?s ?p ?o }} }}", file)
 
     def write_facts(self, graph: str, subjects: str | None, predicates: list[str], file: Path) -> None:
         facts = f"GRAPH <{graph}> {{ ?s ?p ?o }}"

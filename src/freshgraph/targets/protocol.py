@@ -1,11 +1,17 @@
 """What a store must do to be a target."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from freshgraph.engine.sql import Sql
+from freshgraph.errors import TransientError
 from freshgraph.quadify.names import Names
+from freshgraph.results import LoadResult
+from freshgraph.targets.query import Answer
+
+LOADING = "loading"
 
 
 @dataclass(frozen=True)
@@ -15,45 +21,76 @@ class Marker:
     generation: int
     hash: str
     graphs: str
+    epoch: str = field(default="", compare=False)
+    """Changes with each rebuild, in a store that can be read meanwhile."""
 
     @property
     def complete(self) -> bool:
         return self.hash != LOADING
 
 
-LOADING = "loading"
+@dataclass(frozen=True)
+class Load:
+    goal: Marker
+    result: LoadResult
+
+
+@dataclass(frozen=True)
+class Limits:
+    update_quads: int
+    """In one transaction, unless a single subject has more."""
+    bulk_from: int | None = None
+    """How many added quads make a bulk load worth its fixed cost, if the store has such a thing."""
+    scan_records: int | None = None
+    """The largest graph whose subjects can be listed. Where there is a limit, facts are never scanned for."""
+
+
+class CutShort(TransientError):
+    """An answer that is not whole. A smaller question may be answered."""
 
 
 class Target(Protocol):
-    max_update_quads: int
+    limits: Limits
+
+    def spelled(self, term: Sql) -> Sql:
+        """An object as this store can hold it."""
 
     def marker(self, names: Names) -> Marker | None: ...
 
     def mark(self, names: Names, marker: Marker) -> None:
         """Replace the marker, atomically."""
 
-    def holds_any(self, owned: Callable[[str], bool]) -> bool:
-        """Whether any of these graphs has a quad."""
+    def graphs(self) -> list[str]:
+        """At least the dated graphs that the store's own meta graphs name."""
 
-    def clear(self, owned: Callable[[str], bool], names: Names, marker: Marker) -> None:
-        """Empty these graphs but for `marker`. Interrupted, it leaves `marker` or nothing at all."""
+    def holds_any(self, graphs: list[str]) -> bool: ...
 
-    def add(self, nquads: Iterable[memoryview]) -> None:
-        """In bulk. It need not be atomic."""
+    def clear(self, graphs: list[str], names: Names, marker: Marker) -> None:
+        """Empty these graphs but for `marker`, which is set already. Interrupted, it leaves that or nothing at all."""
 
-    def settle(self) -> None:
-        """Finish whatever a whole load left for later, so that the next small one does not pay for it."""
+    def update(self, names: Names, removed: list[str], added: list[str]) -> None:
+        """Remove, then add, atomically. Both are SPARQL quad data, a `GRAPH` block for each graph."""
 
-    def update(self, removed: str, added: str) -> None:
-        """Remove, then add, atomically. Both are SPARQL quad data."""
+    def add(self, names: Names, nquads: Iterable[memoryview]) -> None:
+        """In bulk, by the time that `finish` returns. It need not be atomic, and may run beside `update`."""
 
-    def graphs(self) -> list[str]: ...
+    def finish(self, names: Names, load: Load) -> None:
+        """Complete what `add` began, then mark the goal. May raise LoadPending, for `resume` to carry on."""
 
-    def write_subjects(self, graph: str, file: Path) -> None:
+    def resume(self, names: Names) -> Load | None:
+        """Finish the load that this or another worker left running, if there is one. May raise LoadPending."""
+
+    def write_subjects(self, graph: str, among: str | None, file: Path) -> None:
         """A graph's subjects, as SPARQL results in TSV. One may be listed more than once."""
 
     def write_facts(self, graph: str, subjects: str | None, predicates: list[str], file: Path) -> None:
         """A graph's triples as TSV, or only those of some subjects, given as IRIs with spaces between.
 
-        A predicate that is in `predicates` comes back as its position there, from 1. Several threads may call this.
+        A predicate that is in `predicates` may come back as its position there, from 1. Several threads may call this.
         """
+
+    def query(self, sparql: str, names: Names, prefixes: dict[str, str]) -> Answer:
+        """With `current` as the default graph."""
+
+    def probe(self, names: Names) -> Iterator[str]:
+        """Try each permission that a load needs, changing nothing, and say what is wrong with each that fails."""

@@ -33,6 +33,10 @@ class Answer:
     """The rows as pyoxigraph terms, with None for an unbound variable."""
     is_ask: bool = False
 
+    @classmethod
+    def of_ask(cls, holds: bool) -> "Answer":
+        return cls(["ask"], [(ox.Literal(holds),)], is_ask=True)
+
     @property
     def rows(self) -> list[tuple[Any, ...]]:
         return [tuple(map(_python_value, row)) for row in self.terms]
@@ -57,11 +61,15 @@ class Answer:
         return pandas.DataFrame(self.rows, columns=self.columns)
 
 
-def run_query(store: ox.Store, sparql: str, default_graph: str, prefixes: dict[str, str]) -> Answer:
+def has_keyword(sparql: str, keyword: str) -> bool:
+    return bool(re.search(rf"(?i)(?<![\w?$:]){keyword}(?![\w:])", re.sub(_SKIPPED, " x ", sparql)))
+
+
+def evaluate(store: ox.Store, sparql: str, default_graph: str, prefixes: dict[str, str]) -> Any:
     # Giving Oxigraph a default graph would silently override the query's own FROM.
-    has_from = re.search(r"(?i)(?<![\w?$:])FROM\s+(?!NAMED\b)", re.sub(_SKIPPED, " x ", sparql))
+    has_from = has_keyword(sparql, r"FROM(?!\s+NAMED\b)")
     try:
-        result = store.query(
+        return store.query(
             sparql,
             prefixes=PREFIXES | prefixes,
             default_graph=None if has_from else ox.NamedNode(default_graph),
@@ -72,11 +80,14 @@ def run_query(store: ox.Store, sparql: str, default_graph: str, prefixes: dict[s
         raise UsageError(
             f"The query is not valid SPARQL (only SELECT, ASK, CONSTRUCT and DESCRIBE run here): {error}"
         ) from None
+
+
+def answer_of(result: Any) -> Answer:
     if isinstance(result, ox.QueryBoolean):
-        return Answer(["ask"], [(ox.Literal(bool(result)),)], is_ask=True)
+        return Answer.of_ask(bool(result))
     if isinstance(result, ox.QuerySolutions):
         return Answer([variable.value for variable in result.variables], [tuple(row) for row in result])
-    return Answer(["subject", "predicate", "object"], [tuple(triple) for triple in result])
+    return Answer(["subject", "predicate", "object"], [(each.subject, each.predicate, each.object) for each in result])
 
 
 def _python_value(term: Any) -> Any:

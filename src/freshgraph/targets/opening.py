@@ -1,0 +1,85 @@
+"""From a target's settings to an open store. A remote one's libraries are imported only when it is used."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from freshgraph import progress
+from freshgraph.config.project import ProjectConfig
+from freshgraph.config.targets import NeptuneSettings, OxigraphSettings, SparqlSettings
+from freshgraph.errors import LoadPending, TargetError
+from freshgraph.ledger.storage import Storage
+from freshgraph.targets.oxigraph import open_oxigraph
+from freshgraph.targets.protocol import Target
+
+
+@contextmanager
+def open_target(config: ProjectConfig, name: str, ledger: Storage, scratch: Path, *, writing: bool) -> Iterator[Target]:
+    """One worker at a time has a target open for writing."""
+    settings = config.target(name)[1]
+    with ExitStack() as stack:
+        if isinstance(settings, OxigraphSettings):
+            yield stack.enter_context(open_oxigraph(config.root / settings.path))
+            return
+        import httpx
+
+        with progress.step(f"Waiting for {name}"):
+            check_lease = stack.enter_context(ledger.lock(f"load-{name}.lock")).check if writing else _never_held
+        timeout = httpx.Timeout(settings.timeout.total_seconds(), connect=10)
+        http = stack.enter_context(httpx.Client(timeout=timeout))
+        if isinstance(settings, NeptuneSettings):
+            yield _neptune(name, settings, http, check_lease, ledger, scratch)
+        else:
+            yield _sparql(name, settings, http, check_lease)
+
+
+def wait_for(pending: LoadPending) -> None:
+    from freshgraph.targets import bulk_loader
+
+    loader, pause = bulk_loader.BulkLoader(**pending.job["loader"]), bulk_loader.POLL_SECONDS / 20
+    with progress.step(str(pending)):
+        time.sleep(pause if pending.job["load_id"] else bulk_loader.POLL_SECONDS)
+        while not bulk_loader.worth_resuming(loader, pending.job["load_id"]):
+            time.sleep(pause := min(1.2 * pause, bulk_loader.POLL_SECONDS))
+
+
+def _never_held() -> None:
+    raise TargetError("A target that is open for reading cannot be written.")
+
+
+def _neptune(
+    name: str, settings: NeptuneSettings, http: Any, check_lease: Callable[[], None], ledger: Storage, scratch: Path
+) -> Target:
+    from freshgraph.targets.bulk_loader import BulkLoader
+    from freshgraph.targets.endpoint import Endpoint
+    from freshgraph.targets.neptune import NeptuneTarget, Signed
+
+    loader = BulkLoader(name, settings.endpoint.rstrip("/"), settings.conn_id, settings.region)
+    http.auth, url = Signed(loader), f"{loader.endpoint}/sparql"
+    return NeptuneTarget(Endpoint(name, http, url, url), settings, check_lease, loader, ledger, scratch)
+
+
+def _sparql(name: str, settings: SparqlSettings, http: Any, check_lease: Callable[[], None]) -> Target:
+    import httpx
+
+    from freshgraph.airflow.connections import find_connection
+    from freshgraph.targets.endpoint import Endpoint
+    from freshgraph.targets.sparql import SparqlTarget
+
+    urls, password = [settings.url, settings.update_url or settings.url], ""
+    if settings.conn_id:
+        connection = find_connection(settings.conn_id)
+        password, host = connection.password or "", connection.host or ""
+        if settings.auth == "bearer":
+            http.headers["Authorization"] = f"Bearer {password.strip()}"
+        elif connection.login:
+            http.auth = (httpx.DigestAuth if settings.auth == "digest" else httpx.BasicAuth)(connection.login, password)
+        if not host and any(url.startswith("/") for url in urls):
+            raise TargetError(f'The connection "{settings.conn_id}" has no host. Add one, or give {name} a whole URL.')
+        scheme = connection.schema or ("https" if connection.conn_type == "https" else "http")
+        root = httpx.URL(host if "://" in host else f"{scheme}://{host}").copy_with(userinfo=b"")
+        root = root.copy_with(port=connection.port) if connection.port else root
+        urls = [str(root.join(url)) for url in urls]
+    return SparqlTarget(Endpoint(name, http, urls[0], urls[1], [password]), settings.max_update_quads, check_lease)
