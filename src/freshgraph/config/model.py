@@ -28,7 +28,7 @@ def suggest(word: str, choices: Iterable[str], label: str) -> str:
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, serialize_by_alias=True)
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
@@ -40,11 +40,12 @@ class Model(BaseModel):
     def _report_all(cls, given: Any, validate: Any) -> Self:
         if not isinstance(given, dict):
             return validate(given)  # type: ignore[no-any-return]
-        known = {key: value for key, value in given.items() if key in cls.model_fields and value is not None}
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        known = {key: value for key, value in given.items() if key in keys and value is not None}
         found: list[Clash] = [
-            ((key,), f'unknown key "{key}".', suggest(key, cls.model_fields, "Keys allowed here"))
+            ((key,), f'unknown key "{key}".', suggest(key, keys, "Keys allowed here"))
             for key in given
-            if key not in cls.model_fields
+            if key not in keys
         ]
         found += cls.clashes(known)
         try:
@@ -54,7 +55,7 @@ class Model(BaseModel):
         if found:
             raise ValidationError.from_exception_data(
                 cls.__name__,
-                [InitErrorDetails(type=invalid(*text), loc=keys, input=None) for keys, *text in found],
+                [InitErrorDetails(type=invalid(*text), loc=place, input=None) for place, *text in found],
             )
         return model
 
