@@ -35,3 +35,27 @@ def shared_data():
 @pytest.fixture
 def ws(tmp_path):
     return Workspace(tmp_path / "project")
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """With the connection `aws_test` defined."""
+    from tests.support.s3 import s3_server
+
+    with s3_server() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def bucket(s3):
+    return s3.new_bucket()
+
+
+@pytest.fixture
+def neptune(s3):
+    from tests.support.neptune import neptune_stand_in
+
+    with neptune_stand_in(s3) as stand_in:
+        yield stand_in

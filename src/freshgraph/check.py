@@ -9,7 +9,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.targets import OxigraphSettings
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, MissingFile, TransientError
-from freshgraph.extract.files import dates_with_files
+from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.keys import keyed_rows
@@ -72,7 +72,7 @@ def _check_target(run: Run, name: str) -> Iterator[Finding]:
 def _check_source(run: Run, mapping: Mapping) -> Iterator[Finding]:
     name, extract, engine = mapping.source_name, mapping.extract, run.engine
     try:
-        days = dates_with_files(run.config.root, extract.path) if extract.path and extract.dated else []
+        days = files_of(run.config.root, extract).dates() if extract.path and extract.dated else []
         day = days[-1] if days else datetime.now(UTC).date()
         with scanning(request := Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS)):
             reading = read_source(engine, request)

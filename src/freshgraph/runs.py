@@ -13,8 +13,8 @@ from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.request import Window
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.log import Ledger
-from freshgraph.ledger.storage import Storage
 from freshgraph.quadify.apply import apply_batch
 from freshgraph.resolve.holds import commit_batch, held_message
 from freshgraph.results import LoadResult, RunResult
@@ -132,7 +132,7 @@ class Run:
             (self.result.held if isinstance(error, BatchHeld) else self.result.failed).append(str(error))
 
     def _rehearse(self, source: str, day: date | None, window: Window | None) -> None:
-        batches = Batches(Storage(self.engine.scratch), source)
+        batches = Batches(Folder(self.engine.scratch), source)
         batch = self.extract(source, day, window, into=batches)
         applied = apply_batch(Draft(self.ledger, self.engine), self.config, source, batch, batches)
         applied.result.generation = 0

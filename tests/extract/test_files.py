@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from freshgraph.errors import MissingFile, SourceError
-from freshgraph.extract.files import dates_with_files
+from freshgraph.extract.places import Files
 
 DAYS = (date(2024, 3, 1), date(2024, 3, 2), date(2024, 3, 3))
 
@@ -40,7 +40,7 @@ def test_only_the_last_day_needs_a_file(read, write):
 def test_dates_with_files(write, tmp_path):
     for folder, name in [("03-03", "03-03"), ("03-01", "03-01"), ("03-02", "03-09"), ("13-45", "13-45")]:
         write(f"2024-{folder}/1999-01-01_2024-{name}.csv")
-    assert dates_with_files(tmp_path, "{ds}/*_{ds}.csv") == [DAYS[0], DAYS[2]]
+    assert Files(tmp_path, "{ds}/*_{ds}.csv").dates() == [DAYS[0], DAYS[2]]
 
 
 def test_an_unknown_extension_needs_a_format(read, write):

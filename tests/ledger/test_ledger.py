@@ -6,7 +6,7 @@ import pytest
 
 from freshgraph.errors import LedgerError, UsageError
 from freshgraph.ledger.draft import MAX_SEGMENTS, Draft
-from freshgraph.ledger.storage import Storage
+from freshgraph.ledger.folder import Folder
 from freshgraph.targets.oxigraph import BULK_QUADS
 from tests.support.workspace import dated
 
@@ -24,7 +24,7 @@ def test_a_writer_that_loses_the_race_works_its_change_out_again(ws, monkeypatch
         project.quadify("crm", quick)
         return commit(draft)
 
-    monkeypatch.setattr(Storage, "lock", lambda *_: nullcontext())
+    monkeypatch.setattr(Folder, "lock", lambda *_: nullcontext())
     monkeypatch.setattr(Draft, "commit", overtaken)
     result = project.quadify("crm", slow)
     project.load()

@@ -81,17 +81,6 @@ def virtuoso_url(tmp_path_factory):
         yield url
 
 
-@pytest.fixture
-def stand_in_settings(request, monkeypatch):
-    from tests.support.neptune import neptune_stand_in
-
-    s3 = request.getfixturevalue("s3")
-    for name, value in s3.env.items():
-        monkeypatch.setenv(name, value)
-    with neptune_stand_in(s3) as neptune:
-        yield neptune.settings(s3.new_bucket())
-
-
 @pytest.fixture(params=KINDS)
 def store(request, ws, monkeypatch):
     kind, base = request.param, f"https://kg.test/{uuid.uuid4().hex}/"
@@ -109,7 +98,8 @@ def store(request, ws, monkeypatch):
         settings = {"type": "sparql", "url": "/sparql-auth", "conn_id": "store", "auth": "digest"}
         access = _over_http(*[f"{url}/sparql-auth"] * 2, httpx.DigestAuth("dba", VIRTUOSO_PASSWORD))
     else:
-        settings = json.loads(REAL_NEPTUNE) if kind == "neptune" else request.getfixturevalue("stand_in_settings")
+        stand_in = kind == "neptune_stand_in" and request.getfixturevalue("neptune")
+        settings = stand_in.settings(request.getfixturevalue("bucket")) if stand_in else json.loads(REAL_NEPTUNE)
         access = _signed(settings)
     ws.settings(base=base, targets={"graph": settings})
     yield (opened := Store(kind, settings, base, *access))

@@ -11,7 +11,6 @@ import pytest
 from freshgraph.errors import TargetMismatch, TransientError, UsageError
 from freshgraph.results import SweepCounts
 from freshgraph.targets.loader import Loader
-from tests.support.s3 import s3  # noqa: F401
 from tests.support.stores import VIRTUOSO_MAX_ROWS
 from tests.support.workspace import SCHEMA
 

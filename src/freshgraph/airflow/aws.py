@@ -22,6 +22,7 @@ def aws_hook(conn_id: str | None, service: str, **config: Any) -> Any:
         if conn_id:
             # The hook would fall back on the machine's own credentials, which may be another account's.
             find_connection(conn_id)
-        hook = AwsBaseHook(conn_id, client_type=service, config=Config(**config))
-        hook.conn_config  # noqa: B018
+        # Given to the hook, `config` would replace the connection's own, proxies and all.
+        hook = AwsBaseHook(conn_id, client_type=service)
+        hook.conn_config.botocore_config = hook.config.merge(Config(**config))
     return hook

@@ -11,6 +11,7 @@ from freshgraph.errors import ConfigError
 from freshgraph.files import Location
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.log import Ledger
+from freshgraph.ledger.storage import open_storage
 from freshgraph.runs import Run
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ T = TypeVar("T")
 class Base:
     def __init__(self, directory: Location | ProjectConfig | None = None) -> None:
         self.config = directory if isinstance(directory, ProjectConfig) else load_project(directory)
-        self.ledger = Ledger(self.config.root / self.config.settings.ledger)
+        self.ledger = Ledger(open_storage(self.config))
 
     def _named(self, sources: Iterable[str] | str) -> list[str]:
         """These sources, or all of them, provided that their mappings can be used."""
@@ -34,7 +35,7 @@ class Base:
             try:
                 yield Run(self.config, self.ledger, engine)
             except UNREADABLE_FILE:
-                self.ledger.verify_head()
+                self.ledger.verify_head(engine.scratch)
                 raise
 
     @contextmanager

@@ -12,6 +12,7 @@ from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import Document
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, parse, suggest
 from freshgraph.config.values import (
+    S3_URL,
     Column,
     Duration,
     Encoding,
@@ -129,13 +130,15 @@ class Extract(Model):
                     f"a watermark {key} has no use for {{ds}}.",
                     "Remove it: each run adds its window.",
                 )
-        if "conn_id" in given and not {"table", "query"}.intersection(places):
-            yield ("conn_id",), '"conn_id" has nothing to read.', 'Add "table:" or "query:", or remove it.'
+        path = str(given.get("path", ""))
+        if "conn_id" in given and not {"table", "query"}.intersection(places) and "://" not in path:
+            remedy = 'Add "table:", "query:" or a "path:" on S3, or remove it.'
+            yield ("conn_id",), '"conn_id" has nothing to read.', remedy
         if places and "path" not in places:
             for key in {"format", "encoding", "delimiter", "sheet"}.intersection(given):
                 yield (key,), f'"{key}" is for files only.', "Remove it."
-        if "://" in str(given.get("path", "")):
-            yield ("path",), "only local files can be read.", "Give a path on the worker's disk."
+        if "://" in path and not (S3_URL.fullmatch(path) and path.count("/") > 2):
+            yield ("path",), "files must be on the worker's disk or on S3.", "Give a path, or s3://bucket/key."
         if "callable" in given and not re.fullmatch(r"[\w.]+:\w+(\(\{ds\}\))?", str(given["callable"])):
             remedy = "Write pkg.module:function, or pkg.module:function({ds}) if it takes the date."
             yield ("callable",), f'"{given["callable"]}" does not name a function.', remedy

@@ -13,27 +13,34 @@ from freshgraph.config.document import SUFFIXES, Document, read_document
 from freshgraph.config.mapping import Mapping, Text, parse_mapping
 from freshgraph.config.model import Clash, Model, parse, suggest
 from freshgraph.config.targets import OxigraphSettings, TargetSettings
-from freshgraph.config.values import Name
+from freshgraph.config.values import S3_URL, Name
 from freshgraph.config.vocabulary import checked_base
 from freshgraph.errors import ConfigError, Problem, UsageError
 
 PROJECT_VARIABLE = "FRESHGRAPH_PROJECT"
 
 
+def _embedded_store() -> dict[str, TargetSettings]:
+    return {"graph": OxigraphSettings(type="oxigraph", path="state/graph")}
+
+
 class Settings(Model):
     base: Annotated[str, AfterValidator(checked_base)]
     ledger: Text = "state/ledger"
-    targets: dict[Name, TargetSettings] = Field(
-        default_factory=lambda: {"graph": OxigraphSettings(type="oxigraph", path="state/graph")}
-    )
+    ledger_conn_id: Text | None = None
+    ledger_cache: Text | None = None
+    targets: dict[Name, TargetSettings] = Field(default_factory=_embedded_store)
     prefixes: dict[str, str] = {}
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
-        if "://" in str(given.get("ledger", "")):
-            yield ("ledger",), "the ledger must be a folder.", "Give a path that every worker can reach."
+        ledger = str(given.get("ledger", ""))
+        if "://" in ledger and not S3_URL.fullmatch(ledger):
+            yield ("ledger",), "the ledger must be a folder, or on S3.", "Give a path, or s3://bucket/prefix."
+        for key in {"ledger_conn_id", "ledger_cache"}.intersection(given) if "://" not in ledger else ():
+            yield (key,), f'"{key}" is for a ledger on S3.', 'Remove it, or write "ledger: s3://bucket/prefix".'
         targets = given.get("targets")
         used = {os.path.normpath(str(given.get("ledger", "state/ledger")))}
         for name, target in targets.items() if isinstance(targets, dict) else ():

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, PlainValidator
 
 from freshgraph.config.mapping import Text
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
-from freshgraph.config.values import Duration
+from freshgraph.config.values import S3_URL, Duration
 
 
 def _like(pattern: str, what: str, example: str) -> AfterValidator:
@@ -57,7 +57,7 @@ class SparqlSettings(RemoteSettings):
 class NeptuneSettings(RemoteSettings):
     type: Literal["neptune"]
     endpoint: Annotated[str, _like(rf"{_HOST}/?", "a cluster's writer endpoint", "https://host:8182")]
-    staging: Annotated[str, _like(r"s3://[a-z0-9][a-z0-9.-]+(/\S*)?", "an S3 prefix", "s3://bucket/staging")]
+    staging: Annotated[str, _like(S3_URL.pattern, "an S3 prefix", "s3://bucket/staging")]
     iam_role_arn: Annotated[str, _like(r"arn:[\w-]+:iam::\S+", "a role's ARN", "arn:aws:iam::123456789012:role/load")]
     region: Text | None = None
     parallelism: Literal["low", "medium", "high", "oversubscribe"] = "high"

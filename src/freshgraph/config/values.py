@@ -19,6 +19,7 @@ PRESETS = {
     "@quarterly": "0 0 1 */3 *",
     "@yearly": "0 0 1 1 *",
 }
+S3_URL = re.compile(r"s3://[a-z0-9][a-z0-9.-]+(/.*)?")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 

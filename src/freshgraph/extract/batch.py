@@ -10,7 +10,7 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.errors import SourceError, UsageError
-from freshgraph.extract.files import dates_with_files
+from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request, Stamp, Window
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.ledger.batches import Batch, Batches
@@ -83,7 +83,7 @@ def extract_batch(
 
 
 def use_batch(engine: Engine, batches: Batches, batch_id: str) -> None:
-    engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch_id)])}"))
+    engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch_id, engine.scratch)])}"))
 
 
 def _request(
@@ -113,7 +113,7 @@ def _request(
     # A dated file is a window in itself. A regular run also takes the files since the watermark.
     if extract.path and not backfill:
         first = since.date() if isinstance(since, datetime) else date.min
-        present = [each for each in dates_with_files(config.root, extract.path) if each <= day]
+        present = [each for each in files_of(config.root, extract).dates() if each <= day]
         last = present[-1] if present and not asked else day
         days = (*(each for each in present if first <= each < last), last)
     return Request(mapping, config.root, days)

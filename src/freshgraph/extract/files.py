@@ -1,10 +1,8 @@
-"""Which files a path means, and which reader each one needs."""
+"""Gives each of a source's files to the reader that it needs."""
 
-import glob
-import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from gzip import BadGzipFile, GzipFile
@@ -14,6 +12,7 @@ from pathlib import Path
 
 from freshgraph.errors import MissingFile, SourceError, TransientError
 from freshgraph.extract.collector import Collector
+from freshgraph.extract.places import files_of
 
 _FORMATS = {
     ".csv": "csv",
@@ -35,7 +34,6 @@ _READERS = {
     "jsonl": "jsonl",
     "xlsx": "workbook",
 }
-_ANY_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
 
 @dataclass(frozen=True)
@@ -61,16 +59,16 @@ class SourceFile:
         return SourceError(f"{self.place}: not a complete {kind} file ({cause}). Export or copy it again.")
 
 
-def read_files(collector: Collector, path: str) -> None:
+def read_files(collector: Collector) -> None:
     request = collector.request
-    patterns = [path.replace("{ds}", day.isoformat()) for day in request.days] or [path]
-    matches = [_matching(request.root, pattern) for pattern in patterns]
+    source = files_of(request.root, request.mapping.extract)
+    days: list[date | None] = [*request.days] or [None]
+    matches = [source.places(day) for day in days]
     if not matches[-1]:
-        raise MissingFile(f'No file matches {request.root / patterns[-1]}. Check "path:", or wait for the file.')
+        raise MissingFile(f'No file matches {source.in_full(days[-1])}. Check "path:", or wait for the file.')
     by_reader: dict[str, list[SourceFile]] = {}
-    for found in dict.fromkeys(each for match in matches for each in match):
-        place = found.relative_to(request.root) if found.is_relative_to(request.root) else found
-        file = SourceFile(found, place.as_posix())
+    for place in dict.fromkeys(each for match in matches for each in match):
+        file = SourceFile(source.on_disk(place, collector.engine.scratch), place)
         by_reader.setdefault(_READERS[request.mapping.extract.format or _format_of(file)], []).append(file)
     for reader, files in by_reader.items():
         empty = [file for file in files if _is_empty(file)]
@@ -78,31 +76,6 @@ def read_files(collector: Collector, path: str) -> None:
         if empty and empty != files and reader != "jsonl" and request.mapping.extract.mode == "snapshot":
             raise TransientError(f"{empty[0].place} is empty, unlike the other parts. Wait for it, or remove it.")
         import_module(f"{__package__}.{reader}").read(collector, [file for file in files if file not in empty])
-
-
-def dates_with_files(root: Path, path: str) -> list[date]:
-    """The dates for which a path with `{ds}` has a file, oldest first."""
-    literal = glob.escape(path).replace("{ds}", _ANY_DATE)
-    candidates = _glob(root, path.replace("{ds}", _ANY_DATE)) + _glob(root, literal)
-    dates = set()
-    for text in {text for found in candidates for text in re.findall(f"(?=({_ANY_DATE}))", str(found))}:
-        with suppress(ValueError):
-            if _matching(root, path.replace("{ds}", text)):
-                dates.add(date.fromisoformat(text))
-    return sorted(dates)
-
-
-def _matching(root: Path, pattern: str) -> list[Path]:
-    try:
-        return [root / pattern] if (root / pattern).is_file() else _glob(root, pattern)
-    except OSError as error:
-        raise SourceError(f'{pattern}: {error.strerror}. Check "path:" and who may read it.') from error
-
-
-def _glob(root: Path, pattern: str) -> list[Path]:
-    # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
-    found = (root / name for name in glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
-    return sorted(path for path in found if path.is_file() and not path.name.startswith("~$"))
 
 
 def _format_of(file: SourceFile) -> str:

@@ -52,7 +52,7 @@ def _collect(collector: Collector) -> None:
     request = collector.request
     extract = request.mapping.extract
     if extract.path:
-        read_files(collector, extract.path)
+        read_files(collector)
     elif extract.conn_id:
         from freshgraph.extract.database import read_database
 

@@ -53,8 +53,8 @@ def all_alerts(draft: Draft) -> Iterator[Alert]:
 
 def find_alert(draft: Draft, alert_id: str, *, must_be_open: bool = False) -> Alert:
     # Looking for the id in a source's file is many times quicker than parsing years of its sweeps.
-    storage, quoted = draft.ledger.storage, f'"{alert_id}"'.encode(errors="replace")
-    sources = (s for s, name in draft.head.health.items() if not storage.exists(name) or quoted in storage.read(name))
+    quoted = f'"{alert_id}"'.encode(errors="replace")
+    sources = (s for s, name in draft.head.health.items() if quoted in draft.ledger.document_text(name))
     alert = next((each for source in sources for each in draft.health(source).alerts if each.id == alert_id), None)
     if alert is None:
         raise UsageError(f'No alert has the id "{alert_id}". See `freshgraph alert list --all`.')

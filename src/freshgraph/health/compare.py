@@ -153,7 +153,7 @@ class Comparison:
                     WHERE now = was OR $snapshot AND now IS NULL AND was IS NULL
                     """,
                     content=content,
-                    rows=parquet([batches.rows(batch.id)]),
+                    rows=parquet([batches.rows(batch.id, self.draft.engine.scratch)]),
                     snapshot=batch.mapping.extract.mode == "snapshot",
                 )
 

@@ -9,15 +9,15 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import sql, steps_beside
 from freshgraph.errors import FreshgraphError, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, start_of, use_batch
-from freshgraph.extract.files import dates_with_files
+from freshgraph.extract.places import files_of
 from freshgraph.health.compare import Comparison, Scope
 from freshgraph.health.drift_alerts import judge_sweep
 from freshgraph.health.readback import read_back
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft, transact
+from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.health import Sweep
 from freshgraph.ledger.receipts import Receipts
-from freshgraph.ledger.storage import Storage
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import rendering_for
 from freshgraph.quadify.screen import screen
@@ -82,8 +82,9 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
         if (after and after.epoch) != (marker and marker.epoch):
             raise TransientError(f"{target} was wiped or rebuilt while it was being read. Sweep it again.")
 
-    batch = extract_batch(engine, config, rendering.mapping, Batches(Storage(engine.scratch), source), None, day, None)
-    use_batch(engine, Batches(Storage(engine.scratch), source), batch.id)
+    batches = Batches(Folder(engine.scratch), source)
+    batch = extract_batch(engine, config, rendering.mapping, batches, None, day, None)
+    use_batch(engine, batches, batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
     scope = Scope(target, parts, at, until, _waiting(draft, rendering, target, marker), store.spelled)
     Comparison(draft, rendering, scope).find()
@@ -129,7 +130,7 @@ def _dates(run: Run, draft: Draft, rendering: Rendering, day: date | None) -> tu
         # A watermark source's full read is all its files so far; a first snapshot's is the newest.
         if day and extract.mode == "watermark" and _has_rows_after(draft, rendering.mapping.source_name, day):
             day = None
-        files = [each for each in dates_with_files(run.config.root, extract.path) if each <= (day or draft.now.date())]
+        files = [each for each in files_of(run.config.root, extract).dates() if each <= (day or draft.now.date())]
         return (files[-1] if files and (extract.mode == "watermark" or not day) else day), None
     return day, None
 

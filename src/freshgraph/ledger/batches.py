@@ -52,11 +52,11 @@ class Batches:
         )
 
     def get(self, batch_id: str) -> Batch | None:
-        name = f"{self.folder}/{batch_id}/batch.json"
-        return Batch.model_validate_json(self.storage.read(name)) if self.storage.exists(name) else None
+        content = self.storage.get(f"{self.folder}/{batch_id}/batch.json")
+        return Batch.model_validate_json(content) if content else None
 
-    def rows(self, batch_id: str) -> Path:
-        return self.storage.path(f"{self.folder}/{batch_id}/rows.parquet")
+    def rows(self, batch_id: str, scratch: Path) -> Path:
+        return self.storage.local({f"{self.folder}/{batch_id}/rows.parquet": None}, scratch)[0]
 
     def any_before(self, batch_id: str) -> bool:
         return any(other < batch_id for other in self.storage.children(self.folder))

@@ -60,11 +60,8 @@ class Draft:
         return Sql(f"({query})")
 
     def read(self, segments: list[Segment]) -> Sql:
-        paths = [self._staged.get(each.path) or self.ledger.storage.path(each.path) for each in segments]
-        for segment, path in zip(segments, paths, strict=True):
-            if not path.exists():
-                raise self.ledger.damaged(segment.path, "is missing")
-        return parquet(paths)
+        stored = self.ledger.local([each for each in segments if each.path not in self._staged], self.engine.scratch)
+        return parquet([self._staged.get(each.path) or stored[each.path] for each in segments])
 
     def write(self, folder: str, query: Sql) -> list[Segment]:
         """The query's rows as a new segment, or none if it has no rows."""

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from freshgraph.errors import LedgerError
 from freshgraph.ledger.health import Health
-from freshgraph.ledger.manifest import FORMAT, Manifest, SourceState, Stored
+from freshgraph.ledger.manifest import FORMAT, Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.storage import Storage, checksum
 from freshgraph.quadify.rendering import digest
 
@@ -21,35 +22,26 @@ def _manifest_name(generation: int) -> str:
 
 
 class Ledger:
-    def __init__(self, root: Path) -> None:
-        self.storage = Storage(root)
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        # A document's name is never used again, so what was read once holds.
+        self.document_text = lru_cache(maxsize=1024)(self._read)
 
     def head(self) -> Manifest:
         """Looks forward from a hint, so the cost does not grow with the number of generations."""
-        hint = self.storage.read(_HINT) if self.storage.exists(_HINT) else b""
-        if hint.isdigit() and self.storage.exists(_manifest_name(int(hint))):
+        hint = self.storage.get(_HINT) or b""
+        if hint.isdigit() and (content := self.storage.get(_manifest_name(int(hint)))):
             generation = int(hint)
         else:
             names = (name.removesuffix(".json") for name in self.storage.children("manifests"))
             generation = max((int(name) for name in names if name.isdigit()), default=0)
-        while self.storage.exists(_manifest_name(generation + 1)):
-            generation += 1
-        return self.manifest(generation)
+            content = self._read(_manifest_name(generation)) if generation else None
+        while (following := self.storage.get(_manifest_name(generation + 1))) is not None:
+            generation, content = generation + 1, following
+        return Manifest() if content is None else self._parsed(generation, content)
 
     def manifest(self, generation: int) -> Manifest:
-        if generation == 0:
-            return Manifest()
-        name = _manifest_name(generation)
-        try:
-            content = json.loads(self._read(name))
-            if content["format"] > FORMAT:
-                raise LedgerError(
-                    f"The ledger {self.storage.root} has format {content['format']}, and this release "
-                    f"reads up to {FORMAT}. Upgrade freshgraph."
-                )
-            return Manifest.model_validate(content)
-        except (ValueError, KeyError, TypeError) as error:
-            raise self.damaged(name, "cannot be parsed") from error
+        return self._parsed(generation, self._read(_manifest_name(generation))) if generation else Manifest()
 
     def hash_of(self, generation: int) -> str:
         return digest(self._read(_manifest_name(generation))) if generation else ""
@@ -59,6 +51,14 @@ class Ledger:
 
     def health(self, manifest: Manifest, source: str) -> Health:
         return self._document(Health, manifest.health.get(source))
+
+    def local(self, segments: list[Segment], scratch: Path) -> dict[str, Path]:
+        checksums: dict[str, str | None] = {segment.path: segment.sha256 for segment in segments}
+        paths = dict(zip(checksums, self.storage.local(checksums, scratch), strict=True))
+        for name, path in paths.items():
+            if not path.exists():
+                raise self.damaged(name, "is missing or damaged")
+        return paths
 
     def changes_since(self, generation: int, head: Manifest) -> Iterator[Manifest]:
         """The later generations that changed the graph, newest first."""
@@ -74,25 +74,36 @@ class Ledger:
         self.storage.replace(_HINT, str(manifest.generation).encode())
         return True
 
-    def verify_head(self) -> None:
+    def verify_head(self, scratch: Path) -> None:
         """Raises for the first file in use that is not as it was written."""
         head = self.head()
         tables = (table for source in head.sources for table in self.state(head, source).tables.values())
         for segment in chain(self.manifest(head.published).changes, *tables):
-            if not self.storage.exists(segment.path) or checksum(self.storage.path(segment.path)) != segment.sha256:
+            if checksum(self.local([segment], scratch)[segment.path]) != segment.sha256:
                 raise self.damaged(segment.path, "is damaged")
 
     def damaged(self, name: str, how: str) -> LedgerError:
-        return LedgerError(f"The ledger file {self.storage.path(name)} {how}. Restore it from a backup.")
+        return LedgerError(f"The ledger file {self.storage.root}/{name} {how}. Restore it from a backup.")
+
+    def _parsed(self, generation: int, content: bytes) -> Manifest:
+        try:
+            document = json.loads(content)
+            if document["format"] > FORMAT:
+                raise LedgerError(
+                    f"The ledger {self.storage.root} has format {document['format']}, and this release "
+                    f"reads up to {FORMAT}. Upgrade freshgraph."
+                )
+            return Manifest.model_validate(document)
+        except (ValueError, KeyError, TypeError) as error:
+            raise self.damaged(_manifest_name(generation), "cannot be parsed") from error
 
     def _document(self, model: type[S], name: str | None) -> S:
         try:
-            return model.model_validate_json(self._read(name)) if name else model()
+            return model.model_validate_json(self.document_text(name)) if name else model()
         except ValueError as error:
             raise self.damaged(str(name), "cannot be parsed") from error
 
     def _read(self, name: str) -> bytes:
-        try:
-            return self.storage.read(name)
-        except FileNotFoundError:
-            raise self.damaged(name, "is missing") from None
+        if (content := self.storage.get(name)) is None:
+            raise self.damaged(name, "is missing")
+        return content

@@ -23,8 +23,7 @@ class Receipts:
         self.folder = f"loads/{target}"
 
     def latest(self) -> Receipt | None:
-        name = f"{self.folder}/latest.json"
-        return Receipt.model_validate_json(self.storage.read(name)) if self.storage.exists(name) else None
+        return self._read(f"{self.folder}/latest.json")
 
     def add(self, receipt: Receipt) -> None:
         if receipt.lags:
@@ -37,6 +36,8 @@ class Receipts:
         for offset in range((end.date() - start.date()).days + 1):
             folder = f"{self.folder}/{start.date() + timedelta(days=offset)}"
             for name in self.storage.children(folder):
-                receipt = Receipt.model_validate_json(self.storage.read(f"{folder}/{name}"))
-                if start <= receipt.written_at <= end:
+                if (receipt := self._read(f"{folder}/{name}")) and start <= receipt.written_at <= end:
                     yield receipt
+
+    def _read(self, name: str) -> Receipt | None:
+        return Receipt.model_validate_json(content) if (content := self.storage.get(name)) else None

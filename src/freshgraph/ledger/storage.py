@@ -1,80 +1,57 @@
-"""The folder that holds a ledger. A file appears whole or not at all, and is on disk before it is named."""
+"""Where a ledger's files lie. A file appears whole or not at all."""
 
 import hashlib
-import os
-import shutil
-import uuid
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Protocol
 
-from filelock import FileLock
+from freshgraph.config.project import ProjectConfig
+from freshgraph.ledger.folder import Folder
 
 
-class Storage:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+class Lease(Protocol):
+    def check(self) -> None:
+        """Raise TransientError unless it is still held, and will be for a while."""
 
-    def path(self, name: str) -> Path:
-        return self.root / name
 
-    def exists(self, name: str) -> bool:
-        return self.path(name).exists()
+class Storage(Protocol):
+    root: str
 
-    def read(self, name: str) -> bytes:
-        return self.path(name).read_bytes()
+    def get(self, name: str) -> bytes | None: ...
 
-    def children(self, name: str) -> list[str]:
-        return sorted(path.name for path in self.path(name).glob("[!.]*"))
+    def local(self, checksums: dict[str, str | None], scratch: Path) -> list[Path]:
+        """These files on this machine's disk, for as long as `scratch` lasts. One that is not whole is not there."""
+
+    def children(self, name: str) -> list[str]: ...
 
     def take(self, file: Path, name: str) -> None:
         """Move a finished file in under a name that nothing uses yet."""
-        target = self._with_folder(name)
-        shutil.move(file, target)
-        _sync(target, target.parent)
 
     def create(self, name: str, content: bytes) -> bool:
         """Write the file only if it is absent, and say whether it was."""
-        temporary = self._temporary(name, content)
-        try:
-            _sync(temporary)
-            os.link(temporary, self.path(name))
-        except FileExistsError:
-            return False
-        finally:
-            temporary.unlink()
-        _sync(temporary.parent)
-        return True
 
-    def replace(self, name: str, content: bytes) -> None:
-        self._temporary(name, content).replace(self.path(name))
+    def replace(self, name: str, content: bytes) -> None: ...
 
     def delete(self, name: str) -> None:
-        if self.path(name).is_dir():
-            shutil.rmtree(self.path(name), ignore_errors=True)
-        else:
-            self.path(name).unlink(missing_ok=True)
+        """A file or a whole folder, if it is there."""
 
-    def lock(self, name: str) -> FileLock:
-        return FileLock(self._with_folder(name))
+    def lock(self, name: str) -> AbstractContextManager[Lease]:
+        """Waits for it. A worker that dies does not keep it."""
 
-    def _temporary(self, name: str, content: bytes) -> Path:
-        temporary = self._with_folder(name).with_name(f".{uuid.uuid4().hex}.tmp")
-        temporary.write_bytes(content)
-        return temporary
+    def probe(self) -> None:
+        """Try all that a ledger needs, leaving nothing behind."""
 
-    def _with_folder(self, name: str) -> Path:
-        self.path(name).parent.mkdir(parents=True, exist_ok=True)
-        return self.path(name)
+
+def open_storage(config: ProjectConfig) -> Storage:
+    settings = config.settings
+    if not settings.ledger.startswith("s3://"):
+        return Folder(config.root / settings.ledger)
+    from freshgraph.ledger.bucket import Bucket
+
+    cache = config.root / settings.ledger_cache if settings.ledger_cache else None
+    return Bucket(settings.ledger, settings.ledger_conn_id, cache)
 
 
 def checksum(file: Path) -> str:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
-
-
-def _sync(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

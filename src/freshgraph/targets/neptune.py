@@ -11,7 +11,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,9 +21,10 @@ from freshgraph.config.targets import NeptuneSettings
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, LoadPending, TargetError
 from freshgraph.ledger.manifest import Stored
-from freshgraph.ledger.storage import Storage, open_storage
+from freshgraph.ledger.storage import Storage
 from freshgraph.quadify.names import Names
 from freshgraph.quadify.rendering import digest
+from freshgraph.s3 import Prefix
 from freshgraph.targets.bulk_loader import BulkLoader, Busy, Job
 from freshgraph.targets.endpoint import Endpoint, retrying
 from freshgraph.targets.protocol import LOADING, Load, Marker
@@ -85,10 +85,7 @@ class NeptuneTarget(SparqlTarget):
         self.settings, self.loader, self.notes, self.scratch = settings, loader, notes, scratch
         self.folder = f"bulk/{self.name}"
         self.staged, self.quads = uuid.uuid4().hex, 0
-
-    @cached_property
-    def staging(self) -> Storage:
-        return open_storage(self.settings.staging.rstrip("/"), self.scratch, self.settings.conn_id)
+        self.staging = Prefix(settings.staging, settings.conn_id)
 
     def spelled(self, term: Sql) -> Sql:
         return for_neptune(term)
@@ -102,7 +99,7 @@ class NeptuneTarget(SparqlTarget):
                 self._write_part(part, first, buffers)
                 if sending:
                     sending.result()
-                sending = pool.submit(self.staging.take, part, f"{self._parts(names)}/{self.staged}/{part.name}")
+                sending = pool.submit(self._stage, part, f"{self._parts(names)}/{self.staged}")
             if sending:
                 sending.result()
 
@@ -117,8 +114,8 @@ class NeptuneTarget(SparqlTarget):
     def resume(self, names: Names) -> Load | None:
         finished = None
         for name in self.notes.children(self.folder):
-            note = Note.model_validate_json(self.notes.read(f"{self.folder}/{name}"))
-            finished = self._see_through(names, note) or finished
+            if content := self.notes.get(f"{self.folder}/{name}"):
+                finished = self._see_through(names, Note.model_validate_json(content)) or finished
         # What a worker staged and then died. It is gone before this one writes, so it can never be loaded late.
         self.check_lease()
         self.staging.delete(self._parts(names))
@@ -126,7 +123,13 @@ class NeptuneTarget(SparqlTarget):
 
     def probe(self, names: Names) -> Iterator[str]:
         yield from super().probe(names)
-        for attempt in (self.staging.probe, self.loader.recent, lambda: self.loader.job(str(uuid.uuid4()))):
+        trial = f"{self._parts(names)}.probe"
+        for attempt in (
+            lambda: self.staging.put(trial, b""),
+            lambda: self.staging.delete(trial),
+            self.loader.recent,
+            lambda: self.loader.job(str(uuid.uuid4())),
+        ):
             try:
                 attempt()
             except FreshgraphError as error:
@@ -211,6 +214,10 @@ class NeptuneTarget(SparqlTarget):
         what = f"its bulk load {load_id}" if load_id else "room in its loader's queue"
         job: dict[str, Any] = {"loader": asdict(self.loader), "load_id": load_id}
         return LoadPending(f"The target {self.name} is waiting for {what}.", job)
+
+    def _stage(self, part: Path, folder: str) -> None:
+        self.staging.upload(part, f"{folder}/{part.name}")
+        part.unlink()
 
     def _write_part(self, file: Path, first: memoryview, rest: Iterator[memoryview]) -> None:
         size = 0
