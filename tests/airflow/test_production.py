@@ -66,7 +66,7 @@ def test_a_backfill_loads_deferred_and_the_sweep_finds_nothing(ws, s3, bucket, n
         assert (loads(), len(neptune.loader.jobs)) == (["deferred"] * 3, 1)
         neptune.loader.may_run.set()
         airflow.wait_for(lambda: states("freshgraph_crm") == {"success"}, "the backfill to end")
-        airflow.unpause("freshgraph_reconcile")
+        airflow.trigger("freshgraph_reconcile")
         airflow.wait_for(lambda: states("freshgraph_reconcile") == {"success"}, "the sweep to end")
 
         (swept,) = airflow.asset_events("freshgraph_reconcile")

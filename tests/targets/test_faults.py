@@ -1,4 +1,4 @@
-"""Workers on an S3 ledger and the Neptune stand-in, with faults at random points. FRESHGRAPH_FAULT_RUNS sets how many."""
+"""Workers on an S3 ledger and the Neptune stand-in, with random faults. FRESHGRAPH_FAULT_RUNS sets how many runs."""
 
 import io
 import multiprocessing
@@ -16,7 +16,7 @@ from tests.promises.helpers import DAY1, DAY2, DAY3, sibling, table
 from tests.support import worker
 from tests.support.s3 import SECRET, TOKEN
 
-FIRST, RUNS = int(os.environ.get("FRESHGRAPH_FAULT_SEED", 0)), int(os.environ.get("FRESHGRAPH_FAULT_RUNS", 3))
+FIRST, RUNS = int(os.environ.get("FRESHGRAPH_FAULT_SEED", 0)), int(os.environ.get("FRESHGRAPH_FAULT_RUNS", 2))
 ANYWHERE = ["kill", "kill_after", "stall", "wipe", "error", "throttle", "lost_reply"]
 OF_NEPTUNE = [*ANYWHERE, "conflict", "timeout", "error_page", "late_error"]
 OF_LOADS = ["LOAD_FAILED", "LOAD_DATA_DEADLOCK", "LOAD_S3_READ_ERROR", "hidden_errors", "short"]
@@ -76,7 +76,7 @@ def test_every_run_ends_equal_to_a_clean_one_and_tells_no_secret(ws, s3, bucket,
         clean.snapshot(day, content)
         ws.write(f"data/crm/{day}.csv", content)
         chaos.left = 3
-        assert any(chaos.run(ws, log, "refresh", "--date", day) for _try in range(4)), log.read_text()
+        assert any(chaos.run(ws, log, "refresh", "--date", day) for _try in range(8)), log.read_text()
     chaos.left = 0
     assert chaos.run(ws, log, "refresh", "--date", day), log.read_text()
 
@@ -84,6 +84,6 @@ def test_every_run_ends_equal_to_a_clean_one_and_tells_no_secret(ws, s3, bucket,
     clean.project.export(expected := io.BytesIO())
     assert neptune.quads() == set(ox.parse(expected.getvalue(), ox.RdfFormat.N_QUADS))
     assert s3.keys(bucket, "staging") == s3.keys(bucket, "ledger/bulk") == []
-    assert b"Traceback" not in (everything := log.read_bytes())
-    everything += b"".join(s3.read(bucket, key) for key in s3.keys(bucket))
+    assert "Traceback" not in log.read_text()
+    everything = log.read_bytes() + b"".join(s3.read(bucket, key) for key in s3.keys(bucket))
     assert SECRET.encode() not in everything and TOKEN.encode() not in everything

@@ -13,7 +13,6 @@ from freshgraph.engine.sql import Sql, identifier, sql
 from freshgraph.errors import FreshgraphError, TransientError
 
 UNREADABLE_FILE = (duckdb.InvalidInputException, duckdb.IOException)
-_FUNCTIONS = Path(__file__).with_name("functions.sql")
 
 
 class Engine:
@@ -21,6 +20,13 @@ class Engine:
         self.connection = connection
         self.scratch = scratch
         self._kinds: dict[str, str] = {}
+        self._defined: set[str] = set()
+
+    def define(self, functions: str) -> None:
+        """Load a file of functions from beside this one, once."""
+        if functions not in self._defined:
+            self.connection.execute(Path(__file__).with_name(f"{functions}.sql").read_text("utf-8"))
+            self._defined.add(functions)
 
     def run(self, template: str, /, **values: object) -> duckdb.DuckDBPyConnection:
         """With no values the text runs as it is, so that a `$` in finished SQL stays a `$`."""
@@ -107,9 +113,9 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            connection.execute(_FUNCTIONS.read_text("utf-8"))
+            (engine := Engine(connection, Path(scratch))).define("functions")
             try:
-                yield Engine(connection, Path(scratch))
+                yield engine
             except duckdb.IOException as error:
                 raise TransientError(f"{error}\nNothing already stored is lost. Mend that and run again.") from error
             except duckdb.OutOfMemoryException as error:

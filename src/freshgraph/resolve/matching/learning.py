@@ -3,7 +3,7 @@
 from freshgraph.config.matching import Rule
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql
-from freshgraph.resolve.comparing import Learned
+from freshgraph.resolve.matching.comparing import Learned
 
 
 def learn(engine: Engine, rule: Rule, left: Sql, right: Sql, max_shared: int) -> Learned | None:

@@ -2,7 +2,7 @@
 
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
-from freshgraph.resolve.comparing import Comparison
+from freshgraph.resolve.matching.comparing import Comparison
 
 STEPS = steps_beside(__file__)
 

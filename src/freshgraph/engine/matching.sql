@@ -1,0 +1,1 @@
+-- What matching needs, and SQL engines spell differently.
