@@ -1,34 +1,22 @@
 """A rule as SQL over normalised values: which records are worth comparing, and what comes of it."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from freshgraph.config.matching import Line, Rule
 from freshgraph.engine.sql import Sql, all_of, joined, sql
+from freshgraph.resolve.matching.comparison import Comparison, Verdict
 
-NEAR = 0.04
+__all__ = ["Comparison", "Learned", "Verdict", "Written", "comparison_for"]
 Learned = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class Verdict:
-    score: Sql
-    """From 0 to 1."""
-    holds: Sql
-    near: Sql
-    """True at least where it almost holds. Both may use `score` by name."""
-
-
-class Comparison(Protocol):
-    """Values are SQL, one for each of the rule's lines. A set has its members sorted, one to a line.
-
-    Nothing may depend on other records, or a run over a few would differ from a full pass.
-    """
-
-    def blocks(self, values: list[Sql]) -> Sql:
-        """A hash, or an `unnest` of distinct ones. Only records that share one are compared. NULL is none."""
-
-    def verdict(self, left: list[Sql], right: list[Sql]) -> Verdict: ...
+NEAR_CHARACTERS = 0.02
+NEAR_SHARE = 0.05
+"""Shares of words or members move in larger steps than Jaro-Winkler does."""
+NEAR_TOLERANCE = 1.1
+ROUNDING = 1e-9
+BUCKETED_LINES = 2
+"""Each doubles a record's keys."""
 
 
 def comparison_for(rule: Rule, learned: Learned | None) -> Comparison:
@@ -40,22 +28,76 @@ class Written:
     lines: tuple[Line, ...]
 
     def blocks(self, values: list[Sql]) -> Sql:
-        equal = [v for line, v in zip(self.lines, values, strict=True) if _threshold(line) is None and not line.within]
         present = all_of(f"{value} IS NOT NULL" for value in values)
-        return Sql(f"CASE WHEN {present} THEN hash({joined(equal, empty='0')}) END")
+        whole = f"hash({joined(values)})"
+        lines = list(zip(self.lines, values, strict=True))
+        equal = [value for line, value in lines if _is_equality(line)]
+        if len(equal) == len(lines):
+            return Sql(f"CASE WHEN {present} THEN {whole} END")
+        buckets = [
+            f"bucket_keys({_number(value)}, {line.within * NEAR_TOLERANCE + ROUNDING})"
+            for line, value in lines
+            if line.within
+        ]
+        parts = [f"salted_keys({keys}, {i})" for i, (line, value) in enumerate(lines) if (keys := _keys(line, value))]
+        if equal or buckets:
+            # Where the other lines leave few records, all of them are compared.
+            parts.append("[hash(0)]")
+        keys = f"list_concat({joined(parts)})"
+        if equal:
+            keys = f"crossed_keys({keys}, [hash({joined(equal)})])"
+        for bucket in buckets[:BUCKETED_LINES]:
+            keys = f"crossed_keys({keys}, {bucket})"
+        return Sql(f"unnest(CASE WHEN {present} THEN list_distinct(list_append({keys}, {whole})) END)")
 
     def verdict(self, left: list[Sql], right: list[Sql]) -> Verdict:
-        scores, holds, near = [], [], []
-        for line, a, b in zip(self.lines, left, right, strict=True):
-            if threshold := _threshold(line):
-                scores.append(score := sql("jaro_winkler_similarity($a, $b)", a=a, b=b))
-                holds.append(f"{score} >= {threshold}")
-                near.append(f"{score} >= {threshold - NEAR}")
-            else:
-                holds.append(f"abs({a}::DOUBLE - {b}::DOUBLE) <= {line.within}" if line.within else f"{a} = {b}")
-                near.append(holds[-1])
-        return Verdict(Sql(f"({joined(scores, ' + ', '1')}) / {len(scores) or 1}"), all_of(holds), all_of(near))
+        lines = list(zip(self.lines, left, right, strict=True))
+        equal = [Sql(f"{a} = {b}") for line, a, b in lines if _is_equality(line)]
+        graded = [_graded(line, a, b) for line, a, b in lines if not _is_equality(line)]
+        return Verdict(
+            Sql(f"({joined((each.score for each in graded), ' + ', '1')}) / {len(graded) or 1}"),
+            all_of([*equal, *(each.holds for each in graded)]),
+            all_of([*equal, *(each.near for each in graded)]),
+        )
 
 
-def _threshold(line: Line) -> float | None:
-    return line.similar or line.similar_tokens or line.overlap
+def _is_equality(line: Line) -> bool:
+    return not (line.similar or line.similar_tokens or line.overlap or line.within)
+
+
+def _number(value: Sql) -> Sql:
+    return Sql(f"TRY_CAST({value} AS DOUBLE)")
+
+
+def _keys(line: Line, value: Sql) -> str | None:
+    if line.similar:
+        return f"end_keys({value}) || word_keys({value}, 6)"
+    if line.similar_tokens:
+        return f"word_keys({value}, 16)"
+    return f"list_append(member_keys({value}), hash({value}))" if line.overlap else None
+
+
+def _graded(line: Line, a: Sql, b: Sql) -> Verdict:
+    if line.within:
+        x, y = _number(a), _number(b)
+        # In floating point 1.1 - 1.0 is over 0.1.
+        gap = f"(abs({x} - {y}) - 2e-16 * (abs({x}) + abs({y})))"
+        return Verdict(
+            Sql(f"{line.within} / ({line.within} + abs({x} - {y}))"),
+            Sql(f"{gap} <= {line.within}"),
+            Sql(f"{gap} <= {line.within * NEAR_TOLERANCE}"),
+        )
+    function, threshold, margin = (
+        ("character_similarity", line.similar, NEAR_CHARACTERS)
+        if line.similar
+        else ("word_similarity", line.similar_tokens, NEAR_SHARE)
+        if line.similar_tokens
+        else ("member_overlap", line.overlap or 1, NEAR_SHARE)
+    )
+    score = Sql(f"{function}({a}, {b})")
+    sound = Sql("true") if line.overlap else sql("NOT numerals_differ($a, $b)", a=a, b=b)
+    return Verdict(
+        score,
+        Sql(f"CASE WHEN {score} >= {threshold - ROUNDING} THEN {sound} ELSE false END"),
+        Sql(f"{score} >= {max(threshold - margin, threshold / 2) - ROUNDING}"),
+    )

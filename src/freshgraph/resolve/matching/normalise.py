@@ -7,9 +7,13 @@ from freshgraph.quadify.lexical import Value
 
 
 def normalised(value: Value, how: Normaliser) -> Sql:
-    """A time is its epoch seconds."""
-    if how == "time":
-        return sql("CAST(epoch($time) AS VARCHAR)", time=lexical.timestamp(value))
-    if how == "number":
-        return lexical.decimal(value)
-    return value.sql("nullif($stripped, '')" if how == "exact" else "nullif(lower($stripped), '')")
+    """A time is its epoch seconds. Needs the engine's `matching` functions."""
+    match how:
+        case "time":
+            return sql("CAST(epoch($time) AS VARCHAR)", time=lexical.timestamp(value))
+        case "number":
+            return lexical.decimal(value)
+        case "exact":
+            return value.sql("unless_empty($stripped)")
+        case "text" | "email" | "domain" | "phone" | "company_name":
+            return value.sql("$function($text)", function=Sql(f"as_{how}"))
