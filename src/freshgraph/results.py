@@ -16,6 +16,16 @@ class SourceCounts:
     """Rows set aside, and rows with a cell that does not fit its datatype."""
 
 
+@dataclass(frozen=True)
+class Change:
+    """Of one field of an entity, or of the entity that a record belongs to. All are N-Triples terms."""
+
+    subject: str
+    predicate: str
+    removed: list[str]
+    added: list[str]
+
+
 @dataclass
 class RunResult:
     generation: int = 0
@@ -33,6 +43,14 @@ class RunResult:
     """Findings of a sweep that were mended."""
     lapsed: int = 0
     """Findings that were not, since their records had changed in the meantime."""
+    moved: int = 0
+    """Records that joined or left an entity."""
+    asked: int = 0
+    """Reviews opened for stewards."""
+    decisions: list[str] = field(default_factory=list)
+    """The ids of the stewards' decisions that it recorded."""
+    preview: list[Change] = field(default_factory=list)
+    """In a dry run, some of what would change."""
 
     def include(self, other: "RunResult") -> None:
         self.generation = max(self.generation, other.generation)
@@ -40,6 +58,9 @@ class RunResult:
         self.removed += other.removed
         self.repaired += other.repaired
         self.lapsed += other.lapsed
+        self.moved += other.moved
+        self.asked += other.asked
+        self.decisions += other.decisions
         for name, counts in other.sources.items():
             total = self.sources.setdefault(name, SourceCounts())
             for count, amount in vars(counts).items():

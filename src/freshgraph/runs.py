@@ -7,16 +7,16 @@ from datetime import date, timedelta
 
 from freshgraph import progress
 from freshgraph.config.project import ProjectConfig
+from freshgraph.config.rules import Rules
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.request import Window
 from freshgraph.ledger.batches import Batch, Batches
-from freshgraph.ledger.draft import Draft
-from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.log import Ledger
-from freshgraph.quadify.apply import apply_batch
-from freshgraph.resolve.holds import commit_batch, held_message
+from freshgraph.ledger.manifest import ENTITY
+from freshgraph.rehearsal import Rehearsal
+from freshgraph.resolve.holds import commit_batch
 from freshgraph.results import LoadResult, RunResult
 from freshgraph.targets.loader import Loader
 from freshgraph.targets.opening import open_target, wait_for
@@ -30,14 +30,18 @@ class Run:
         self.config, self.ledger, self.engine = config, ledger, engine
         self.result = RunResult()
         self.errors: list[FreshgraphError] = []
+        self.rehearsal: Rehearsal | None = None
+        """Set for a dry run, whose batches and commits go there."""
 
-    def extract(self, source: str, day: date | None, window: Window | None, into: Batches | None = None) -> Batch:
+    def extract(self, source: str, day: date | None, window: Window | None) -> Batch:
         mapping = self.config.mapping(source)
         watermark = self.ledger.state(self.ledger.head(), source).watermark
-        batches = into or Batches(self.ledger.storage, source)
+        batches = Batches(self.rehearsal.storage if self.rehearsal else self.ledger.storage, source)
         return extract_batch(self.engine, self.config, mapping, batches, watermark, day, window)
 
     def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
+        if self.rehearsal:
+            return self.rehearsal.apply(source, batch_id)
         return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approved_by=approved_by)
 
     def load(self, name: str, *, rebuild: bool = False, wait: bool = True) -> LoadResult:
@@ -62,20 +66,17 @@ class Run:
         settings = self.config.target(name)[1]
         return Loader(self.ledger, self.engine, name, settings, target, self.config.settings.base)
 
-    def refresh(self, source: str, day: date | None, *, dry_run: bool) -> None:
+    def refresh(self, source: str, day: date | None) -> None:
         extract = self.config.mapping(source).extract
         if day and extract.mode == "snapshot" and not extract.dated:
             log.warning("%s has no {ds}, so it is dated now, when it is read, and not %s.", source, day)
             day = None
         window = whole_day(day, by_hand=True) if day else None
         with self.going_on():
-            if dry_run:
-                self._rehearse(source, day, window)
-                return
             try:
                 batch = self.extract(source, day, window)
             except MissingFile:
-                self._apply_mapping_alone(source)
+                self._apply_config_alone(source)
                 raise
             self.result.include(self.commit(source, batch.id))
 
@@ -112,6 +113,8 @@ class Run:
         """Load every target, then raise whatever went wrong on the way."""
         if load:
             self.load_all()
+        if self.rehearsal:
+            self.result.preview = self.rehearsal.preview()
         self.result.generation = max(self.result.generation, self.ledger.head().published)
         if not self.errors:
             return self.result
@@ -129,22 +132,16 @@ class Run:
                 raised if isinstance(raised, FreshgraphError) else TransientError(f"{raised}. Mend that and run again.")
             )
             self.errors.append(error)
+            if error.result:
+                self.result.include(error.result)
             (self.result.held if isinstance(error, BatchHeld) else self.result.failed).append(str(error))
 
-    def _rehearse(self, source: str, day: date | None, window: Window | None) -> None:
-        batches = Batches(Folder(self.engine.scratch), source)
-        batch = self.extract(source, day, window, into=batches)
-        applied = apply_batch(Draft(self.ledger, self.engine), self.config, source, batch, batches)
-        applied.result.generation = 0
-        self.result.include(applied.result)
-        if applied.objections:
-            raise BatchHeld(held_message(source, applied, None))
-        for bad_row in applied.bad_rows:
-            log.warning("%s", bad_row)
-
-    def _apply_mapping_alone(self, source: str) -> None:
+    def _apply_config_alone(self, source: str) -> None:
         """An edit that needs no new column need not wait for the next file."""
-        stored, mapping = self.ledger.state(self.ledger.head(), source).rendering, self.config.mapping(source)
-        if stored and stored.mapping != mapping and mapping.can_use_rows_of(stored.mapping):
+        head, mapping = self.ledger.head(), self.config.mapping(source)
+        stored = self.ledger.state(head, source).rendering
+        rules = self.ledger.state(head, ENTITY + mapping.entity_name).rules or Rules()
+        edited = stored and (stored.mapping != mapping or self.config.rules.get(mapping.entity_name, rules) != rules)
+        if stored and edited and mapping.can_use_rows_of(stored.mapping):
             with self.going_on():
                 self.result.include(self.commit(source, None))

@@ -1,4 +1,4 @@
-"""A project: loading its sources and reading its graph, with reviews and monitoring mixed in."""
+"""A project: loading its sources and reading its graph, with reviews, stewardship and monitoring mixed in."""
 
 import logging
 from collections.abc import Iterable
@@ -6,22 +6,26 @@ from collections.abc import Iterable
 from freshgraph import progress
 from freshgraph.api.health import Monitoring
 from freshgraph.api.reviews import Reviews
+from freshgraph.api.stewards import Stewards
 from freshgraph.check import Finding, check_project
 from freshgraph.errors import TransientError
 from freshgraph.extract.request import Window
 from freshgraph.files import Day, Output, as_date, opened
 from freshgraph.ledger.draft import transact
-from freshgraph.quadify.describe import Entity, describe
-from freshgraph.quadify.nquads import nquads, projection
+from freshgraph.quadify.nquads import nquads
 from freshgraph.quadify.search import Hit, search
-from freshgraph.resolve import decisions
+from freshgraph.rehearsal import Rehearsal
+from freshgraph.resolve import overrides
+from freshgraph.resolve.describe import Entity, describe
+from freshgraph.resolve.records import find_record
+from freshgraph.resolve.weave import projection
 from freshgraph.results import LoadResult, RunResult
 from freshgraph.targets.query import Answer
 
 log = logging.getLogger(__name__)
 
 
-class Project(Reviews, Monitoring):
+class Project(Reviews, Stewards, Monitoring):
     """A project folder, by default the one that FRESHGRAPH_PROJECT names, else the working directory.
 
     Its config is read once, here. A method that runs several sources or targets finishes those it can and then
@@ -38,8 +42,10 @@ class Project(Reviews, Monitoring):
         names = self._named(sources)
         day = as_date(date) if date else None
         with self._run() as run:
+            if dry_run:
+                run.rehearsal = Rehearsal(self.ledger, run.engine, self.config)
             for name in names:
-                run.refresh(name, day, dry_run=dry_run)
+                run.refresh(name, day)
             return run.finish(load=not dry_run)
 
     def backfill(self, source: str, first: Day, last: Day) -> RunResult:
@@ -72,7 +78,7 @@ class Project(Reviews, Monitoring):
     def retire(self, source: str) -> RunResult:
         """Withdraw all of a source's records. Its history stays."""
         with self._run() as run:
-            run.result.include(transact(self.ledger, run.engine, lambda draft: decisions.retire(draft, source)))
+            run.result.include(transact(self.ledger, run.engine, lambda draft: overrides.retire(draft, source)))
             if source in self.config.mappings:
                 log.warning("%s still has a mapping, so a run from today on brings its records back.", source)
             return run.finish()
@@ -103,9 +109,9 @@ class Project(Reviews, Monitoring):
             return count.done
 
     def show(self, source: str, *key: str | int) -> Entity:
-        """One record's entity, with its values and history. A composite key is given part by part."""
+        """One record's entity, with its records, why each value won, and its history. A composite key is given part by part."""
         with self._view() as draft:
-            return describe(draft, decisions.stored_rendering(draft, source), list(map(str, key)))
+            return describe(find_record(draft, source, list(map(str, key))))
 
     def search(self, text: str, source: str | list[str] | None = None, limit: int = 50) -> list[Hit]:
         """Records whose key, or a value that they have had lately, holds the text, in any letter case."""

@@ -10,9 +10,11 @@ from freshgraph.errors import UsageError
 from freshgraph.health.repair import repair
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft, transact
-from freshgraph.resolve.decisions import approve_row
+from freshgraph.resolve.decisions import decide
+from freshgraph.resolve.overrides import approve_row
 from freshgraph.resolve.reviews import (
     KINDS,
+    STEWARD_KINDS,
     Review,
     close_reviews,
     find_reviews,
@@ -20,9 +22,11 @@ from freshgraph.resolve.reviews import (
     list_reviews,
     sources_with,
 )
+from freshgraph.resolve.steward import answer
 from freshgraph.results import RunResult
 
 DRIFT_KINDS = ("different", "missing_in_source")
+BULK_KINDS = (*DRIFT_KINDS, *STEWARD_KINDS)
 
 
 class Reviews(Base):
@@ -60,11 +64,16 @@ class Reviews(Base):
         head = self.ledger.head()
         return {source: self.ledger.state(head, source).open_reviews for source in sorted(head.sources)}
 
-    def approve(self, *review_ids: str, by: str | None = None) -> RunResult:
-        """Apply held batches, rows set aside or what a sweep found, and load the result."""
+    def approve(self, *review_ids: str, by: str | None = None, why: str = "") -> RunResult:
+        """Apply held batches, rows set aside, what a sweep found or what a steward is asked, and load the result."""
         with self._run() as run:
             drift: dict[tuple[str, str], list[str]] = defaultdict(list)
-            for review in _open(Draft(self.ledger, run.engine), review_ids):
+            reviews = _open(Draft(self.ledger, run.engine), review_ids)
+            if asked := [review.id for review in reviews if review.kind in STEWARD_KINDS]:
+                run.result.include(
+                    transact(self.ledger, run.engine, lambda d: _answer(d, _open(d, asked), "approve", who(by), why))
+                )
+            for review in (each for each in reviews if each.id not in asked):
                 with run.going_on():
                     if review.kind in DRIFT_KINDS:
                         drift[review.source, review.detail["target"]].append(review.id)
@@ -78,24 +87,29 @@ class Reviews(Base):
                 run.result.include(transact(self.ledger, run.engine, change))
             return run.finish()
 
-    def approve_all(self, source: str, kind: str, by: str | None = None) -> RunResult:
-        """Approve every open `different` or `missing_in_source` review of a source, in one generation."""
-        if kind not in DRIFT_KINDS:
-            raise UsageError(f"Only {' and '.join(DRIFT_KINDS)} reviews can be approved in bulk.")
+    def approve_all(self, source: str, kind: str, by: str | None = None, why: str = "") -> RunResult:
+        """Approve every open review of one kind that a source has, in one generation."""
+        if kind not in BULK_KINDS:
+            raise UsageError(f"Only these kinds of review can be approved in bulk: {', '.join(BULK_KINDS)}.")
         with self._run() as run:
             self._sources(Draft(self.ledger, run.engine), source)
-            for target in self.config.settings.targets:
+            if kind in STEWARD_KINDS:
+                run.result.include(
+                    transact(
+                        self.ledger, run.engine, lambda d: _answer(d, _all(d, source, kind), "approve", who(by), why)
+                    )
+                )
+            for target in self.config.settings.targets if kind in DRIFT_KINDS else ():
                 change = partial(_approve_drift, source=source, target=target, where=_of_kind(kind), by=who(by))
                 run.result.include(transact(self.ledger, run.engine, change))
             return run.finish()
 
-    def reject(self, *review_ids: str, by: str | None = None) -> None:
+    def reject(self, *review_ids: str, by: str | None = None, why: str = "") -> None:
         """Drop held batches, or dismiss other reviews so that they are not raised again."""
 
         def change(draft: Draft) -> list[Review]:
             reviews = _open(draft, review_ids)
-            for source in {review.source for review in reviews}:
-                close_reviews(draft, source, "rejected", sql("id IN $ids", ids=[r.id for r in reviews]), who(by))
+            _answer(draft, reviews, "reject", who(by), why)
             draft.summary = "reviews rejected"
             return reviews
 
@@ -103,11 +117,13 @@ class Reviews(Base):
             if batch := review.detail.get("batch"):
                 Batches(self.ledger.storage, review.source).delete(batch)
 
-    def reject_all(self, source: str, kind: str, by: str | None = None) -> None:
+    def reject_all(self, source: str, kind: str, by: str | None = None, why: str = "") -> None:
         if kind == "batch" or not kind:
             raise UsageError("Name a kind other than batch: held batches are rejected one by one.")
 
         def change(draft: Draft) -> None:
+            if kind in STEWARD_KINDS:
+                _answer(draft, _all(draft, source, kind), "reject", who(by), why)
             close_reviews(draft, self._sources(draft, source)[0], "rejected", _of_kind(kind), who(by))
             draft.summary = f"{source}: reviews rejected"
 
@@ -145,6 +161,19 @@ def _open(draft: Draft, review_ids: Iterable[str]) -> list[Review]:
     if closed := next((review for review in reviews if review.status != "open"), None):
         raise UsageError(f"Review {closed.id} is already {closed.status}.")
     return reviews
+
+
+def _all(draft: Draft, source: str, kind: str) -> list[Review]:
+    return list_reviews(draft, [source], all_of([_of_kind(kind), "status = 'open'"]))
+
+
+def _answer(draft: Draft, reviews: list[Review], verdict: str, by: str, why: str) -> RunResult:
+    """Closes the reviews, and records a decision for each that asks a steward."""
+    for source in {review.source for review in reviews}:
+        status = "approved" if verdict == "approve" else "rejected"
+        close_reviews(draft, source, status, sql("id IN $ids", ids=[review.id for review in reviews]), by)
+    answers = [answer(draft, review, verdict) for review in reviews if review.kind in STEWARD_KINDS]
+    return decide(draft, answers, by, why) if answers else RunResult()
 
 
 def _approve_row(draft: Draft, review_id: str, by: str) -> RunResult:

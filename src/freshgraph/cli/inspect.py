@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from freshgraph.cli.steward import print_decisions
 from freshgraph.cli.terminal import Json, Out, open_project, print_table, printable, printed_json
 from freshgraph.spreadsheet import write_csv
 
@@ -45,13 +46,28 @@ def show(
     key: Annotated[list[str], typer.Argument(help="A composite key is given part by part.")],
     as_json: Json = False,
 ) -> None:
-    """Show one record's entity: its values, its history and its open reviews."""
+    """Show one record's entity: its records, why each value won, its history and its open reviews."""
     entity = open_project(context).show(source, *key)
     if printed_json(context, as_json, entity):
         return
-    print(entity.entity + (" (withdrawn)" if entity.withdrawn else ""), *entity.records, "", sep="\n")
-    if entity.facts:
-        print_table(["predicate", "value"], ((p, value) for p, values in entity.facts.items() for value in values))
+    print(entity.entity + (" (withdrawn)" if entity.withdrawn else ""), end="\n\n")
+    print_table(
+        ["record", "linked by"],
+        ((each.iri + (" (withdrawn)" if each.withdrawn else ""), "; ".join(each.links)) for each in entity.members),
+    )
+    print()
+    if entity.fields:
+        values: list[tuple[str, str, str]] = []
+        for field in entity.fields:
+            values.append((field.predicate, " ".join(field.values), field.why))
+            values += [
+                ("", " ".join(claim.values), f"not used: {claim.record}") for claim in field.claims if not claim.won
+            ]
+        print_table(["predicate", "value", "why"], values)
+        print()
+    if entity.neighbours:
+        edges = ((n.field, "to" if n.outgoing else "from", n.record, n.label) for n in entity.neighbours)
+        print_table(["edge", "", "record", "label"], edges)
         print()
     changes: list[tuple[str, str, str, str]] = []
     before: set[tuple[str, str]] = set()
@@ -63,5 +79,8 @@ def show(
             changes += [(version.day, "+" if fact in now else "-", *fact) for fact in sorted(now ^ before)]
         before = now
     print_table(["day", "change", "predicate", "value"], changes)
+    if entity.decisions:
+        print()
+        print_decisions(entity.decisions)
     for review in entity.reviews:
         print(printable(f"\nOpen review {review.id}: {review.cause}"))

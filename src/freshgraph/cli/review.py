@@ -7,14 +7,16 @@ from typing import Annotated
 import typer
 
 from freshgraph.cli.run import report
-from freshgraph.cli.terminal import Json, open_project, print_table, printable, printed_json
+from freshgraph.cli.terminal import Json, Why, open_project, print_table, printable, printed_json
 from freshgraph.errors import UsageError
 
-app = typer.Typer(no_args_is_help=True, help="Held batches, bad rows and cells, and drift.")
+app = typer.Typer(no_args_is_help=True, help="Held batches, bad rows and cells, drift, and questions for stewards.")
 Id = Annotated[str, typer.Argument(metavar="ID", help="A review's id, or at least its first six characters.")]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
 Source = Annotated[str | None, typer.Option(help="Only this source's.")]
-Kind = Annotated[str | None, typer.Option(help="batch, row, cell, different or missing_in_source.")]
+Kind = Annotated[
+    str | None, typer.Option(help="batch, row, cell, different, missing_in_source, conflict, jump, match or cluster.")
+]
 TABLE_ROWS = 200
 
 
@@ -61,29 +63,48 @@ def show(context: typer.Context, review_id: Id, as_json: Json = False) -> None:
         f"{each['predicate']} in {each['part']}: source {each['source'] or []}, graph {each['graph'] or []}"
         for each in detail.get("differences") or ()
     ]
+    lines += [
+        f"{each['record']} since {each['since']}: {' '.join(each['values'])}" for each in detail.get("claims", ())
+    ]
+    lines += [f"{'/'.join(each['columns'])}: {each['values']}" for each in detail.get("evidence", ())]
+    lines += [f"{name}: {detail[name]}" for name in ("score", "held") if name in detail]
     print(printable("\n".join([*lines, *detail.get("bad_rows", ())])))
 
 
 @app.command()
 def approve(
-    context: typer.Context, review_ids: Ids = None, source: Source = None, kind: Kind = None, as_json: Json = False
+    context: typer.Context,
+    review_ids: Ids = None,
+    source: Source = None,
+    kind: Kind = None,
+    why: Why = "",
+    as_json: Json = False,
 ) -> None:
-    """Apply held batches, rows as they were read, or what a sweep found, and load the result."""
+    """Apply held batches, rows as they were read, what a sweep found or what a steward is asked, and load the result."""
     project = open_project(context)
     bulk = _bulk(review_ids, source, kind)
-    report(context, as_json, lambda: project.approve_all(*bulk) if bulk else project.approve(*review_ids or ()))
+    report(
+        context,
+        as_json,
+        lambda: project.approve_all(*bulk, why=why) if bulk else project.approve(*review_ids or (), why=why),
+    )
 
 
 @app.command()
 def reject(
-    context: typer.Context, review_ids: Ids = None, source: Source = None, kind: Kind = None, as_json: Json = False
+    context: typer.Context,
+    review_ids: Ids = None,
+    source: Source = None,
+    kind: Kind = None,
+    why: Why = "",
+    as_json: Json = False,
 ) -> None:
     """Drop held batches, or dismiss other reviews for as long as the values stay the same."""
     project = open_project(context)
     if bulk := _bulk(review_ids, source, kind):
-        project.reject_all(*bulk)
+        project.reject_all(*bulk, why=why)
     else:
-        project.reject(*review_ids or ())
+        project.reject(*review_ids or (), why=why)
     if not printed_json(context, as_json, {"status": "rejected"}):
         print("Rejected. The graph is unchanged.")
 

@@ -24,6 +24,15 @@ def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], 
             print_table(["source", *vars(SourceCounts())], counts)
         lead = "Dry run, nothing stored" if dry_run else f"Generation {result.generation}"
         print(f"{lead}: {result.added:,} quads added, {result.removed:,} removed.")
+        if result.moved or result.asked:
+            print(f"{result.moved:,} record(s) joined or left an entity; {result.asked:,} review(s) for stewards.")
+        if result.preview:
+            rows = ((c.subject, c.predicate, " ".join(c.removed), " ".join(c.added)) for c in result.preview)
+            print_table(["for example", "predicate", "from", "to"], rows)
+        if result.decisions:
+            print(
+                f"Recorded as decision {', '.join(result.decisions[:5])}{' and others' if result.decisions[5:] else ''}."
+            )
         if result.lapsed:
             print(f"{result.lapsed:,} repair(s) lapsed, since their records changed after the sweep.")
         if result.skipped:

@@ -177,6 +177,8 @@ class Mapping(Model):
     description: str = ""
     owner: Text = "freshgraph"
     tags: OneOrMany[Annotated[str, Field(min_length=1, max_length=100)]] = ()
+    keep: OneOrMany[Column] = ()
+    """Columns that are stored but give no quad. Those that matching rules name are added."""
 
     @field_validator("schedule", mode="wrap")
     @classmethod
@@ -227,7 +229,7 @@ class Mapping(Model):
     def columns(self) -> list[str]:
         """Every column that is read, and so stored."""
         stamps = filter(None, (self.extract.modified_at, self.extract.version))
-        return list(dict.fromkeys([*self.key_columns, *self.predicate_mapping, *stamps]))
+        return list(dict.fromkeys([*self.key_columns, *self.predicate_mapping, *stamps, *self.keep]))
 
     def names_of(self, column: str) -> list[str]:
         """The column's name, then the other names it has had."""
@@ -251,7 +253,20 @@ class Mapping(Model):
 
     def is_optional(self, column: str) -> bool:
         needed = (*self.key_columns, self.extract.modified_at, self.extract.version)
-        return column not in needed and all(each.optional for each in self.predicate_mapping[column])
+        specs = self.predicate_mapping.get(column, ())
+        return column not in needed and bool(specs) and all(each.optional for each in specs)
+
+    def column_called(self, name: str) -> str | None:
+        """The stored column that has, or once had, this name."""
+        return name if name in self.columns else next((c for c in self.columns if name in self.names_of(c)), None)
+
+    def keeping(self, names: list[str]) -> "Mapping":
+        lacking = [name for name in names if not self.column_called(name)]
+        return (
+            self.model_validate(self.model_dump(exclude_unset=True) | {"keep": (*self.keep, *lacking)})
+            if lacking
+            else self
+        )
 
 
 def parse_mapping(document: Document, prefixes: dict[str, str]) -> Mapping:

@@ -12,6 +12,7 @@ from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import SUFFIXES, Document, read_document
 from freshgraph.config.mapping import Mapping, Text, parse_mapping
 from freshgraph.config.model import Clash, Model, parse, suggest
+from freshgraph.config.rules import RuleFiles, Rules
 from freshgraph.config.targets import OxigraphSettings, TargetSettings
 from freshgraph.config.values import S3_URL, Name
 from freshgraph.config.vocabulary import checked_base
@@ -59,6 +60,8 @@ class ProjectConfig:
     mappings: dict[str, Mapping] = field(default_factory=dict)
     broken: dict[str, ConfigError] = field(default_factory=dict)
     documents: dict[str, Document] = field(default_factory=dict)
+    rules: dict[str, Rules] = field(default_factory=dict)
+    """For each entity, unless a broken mapping leaves its rules in doubt."""
 
     def mapping(self, source: str) -> Mapping:
         if source in self.broken:
@@ -100,9 +103,23 @@ def load_project(directory: str | os.PathLike[str] | None = None) -> ProjectConf
     for name, mapping in list(config.mappings.items()):
         if unusable := list(_whole_project_problems(config, mapping)):
             _mark_broken(config, name, unusable)
+    _add_rules(config)
     if problems:
         raise ConfigError(problems + config.problems)
     return config
+
+
+def _add_rules(config: ProjectConfig) -> None:
+    """A fault in an entity's rules stops its sources alone."""
+    files = RuleFiles(config.root, dict(config.mappings), list(config.broken))
+    for name, mapping in files.mappings.items():
+        entity = mapping.entity_name
+        if problems := files.problems[""] + files.problems[entity]:
+            _mark_broken(config, name, problems)
+            continue
+        config.mappings[name] = mapping.keeping(files.rules[entity].columns_of(name))
+        if entity not in files.unsettled:
+            config.rules[entity] = files.rules[entity]
 
 
 def _add_mapping(config: ProjectConfig, path: Path) -> None:

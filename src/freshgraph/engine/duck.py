@@ -41,6 +41,14 @@ class Engine:
         self._claim(name, "VIEW")
         self.run(f"CREATE OR REPLACE TEMP VIEW {identifier(name)} AS {template}", **values)
 
+    def load(self, name: str, columns: dict[str, list[Any]]) -> None:
+        """Keep Python's values as a table."""
+        import pyarrow
+
+        self.connection.register("python_values", pyarrow.table(columns))
+        self.table(name, "FROM python_values")
+        self.connection.unregister("python_values")
+
     def rows(self, template: str, /, **values: object) -> list[tuple[Any, ...]]:
         return self.run(template, **values).fetchall()
 

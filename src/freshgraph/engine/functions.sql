@@ -93,3 +93,5 @@ CREATE MACRO duration_text(t) AS
         86400 * amount_of(t, 'D') + 3600 * amount_of(t, 'H') + 60 * amount_of(split_part(t, 'T', 2), 'M')
             + amount_of(t, 'S')) END;
 CREATE MACRO readable_key(key) AS coalesce(TRY(url_decode(key)), key);
+CREATE MACRO shown(terms) AS  -- for a sentence
+    left(coalesce(nullif(regexp_replace(terms, '\^\^<[^>]*>', '', 'g').replace(chr(10), ', '), ''), 'no value'), 200);

@@ -23,7 +23,9 @@ from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of
 from freshgraph.quadify.snapshot import match_unkeyed
 from freshgraph.resolve.aliases import identities
+from freshgraph.resolve.kinds import entities_of, is_woven, redirects
 from freshgraph.resolve.reviews import list_reviews
+from freshgraph.resolve.weave import published_quads
 
 STEPS = steps_beside(__file__)
 FACTS_PER_LOT = 300_000
@@ -48,12 +50,15 @@ class Comparison:
     def __init__(self, draft: Draft, rendering: Rendering, scope: Scope) -> None:
         self.draft, self.engine, self.rendering, self.scope = draft, draft.engine, rendering, scope
         self.mapping, self.source = rendering.mapping, rendering.mapping.source_name
+        self.woven = is_woven(draft, rendering)
         self.shared = {"value": by_value(Sql("object")), "withdrawn": term("fg:withdrawn"), "parts": scope.parts}
 
     def find(self) -> None:
         """Leaves `findings`."""
         engine = self.engine
         with progress.step(f"{self.source}: comparing"):
+            if self.woven:
+                engine.table("redirects", redirects(self.draft, self.rendering))
             engine.table("graph_digests", STEPS["graph_digests"], **self.shared)
             engine.table("source_digests", STEPS["source_digests"], quads=self._source_quads(""), **self.shared)
             size = max(1, FACTS_PER_LOT // len(self.rendering.terms))
@@ -68,7 +73,9 @@ class Comparison:
     def _find_overtaken(self) -> None:
         """What runs changed since the sweep began. Either read may be the newer there, through no fault."""
         now, began = Draft(self.draft.ledger, self.engine), self.draft.head.generation
-        changes = [segment for each in now.ledger.changes_since(began, now.head) for segment in each.changes]
+        # Another source's generation can change this one's entities, and be waiting too.
+        since = min(self.scope.waiting) - 1 if self.scope.waiting and self.woven else began
+        changes = [segment for each in now.ledger.changes_since(since, now.head) for segment in each.changes]
         moved = now.read(changes) if changes else "(SELECT '' AS subject)"
         self.engine.table("moved", Sql(f"SELECT DISTINCT subject FROM {moved}"))
         stored = now.scan(self.source, "rows")
@@ -77,20 +84,35 @@ class Comparison:
     def _source_quads(self, only: str) -> Sql:
         cells = cell_columns(self.mapping.columns)
         rows = sql(STEPS["as_statements"], now=start_of(date.min), cells=cells, only=Sql(only))
-        return self._spelled(quads_of(self.draft, self.rendering, rows))
+        return self._spelled(self._redirected(quads_of(self.draft, self.rendering, rows)))
 
     def _spelled(self, quads: Sql) -> Sql:
         return Sql(f"SELECT * REPLACE ({self.scope.spelled(Sql('object'))} AS object) FROM ({quads})")
 
+    def _redirected(self, quads: Sql) -> Sql:
+        """What a source says on its own, with its edges pointing where the published ones do."""
+        if not self.woven:
+            return quads
+        return Sql(
+            "SELECT DISTINCT part, graph, subject, predicate, coalesce(entity, object) AS object"
+            f" FROM ({quads}) LEFT JOIN redirects ON object = own"
+        )
+
     def _examine(self, lot: int) -> int:
         engine, draft, rendering, scope = self.engine, self.draft, self.rendering, self.scope
         keys = sql("SELECT _key FROM suspects WHERE lot = $lot", lot=lot)
-        size = engine.table("lot", identities(draft, rendering, self.source, keys))
+        size = engine.table("lot", entities_of(draft, rendering, self.source, keys))
         last_graph = f"<{rendering.names.dated_graphs(self.source)}{scope.until or date.max}>"
-        by_key = {"last_graph": last_graph, **self.shared}
+        by_key = {"last_graph": last_graph, "entity": Sql("own"), **self.shared}
         engine.table("source_quads", STEPS["by_key"], quads=self._source_quads("SEMI JOIN lot USING (_key)"), **by_key)
         self._find_unfit()
-        engine.table("ledger_quads", STEPS["by_key"], quads=self._spelled(all_quads(draft, rendering, keys)), **by_key)
+        claimed = self._spelled(self._redirected(all_quads(draft, rendering, keys)))
+        engine.table("claimed_quads", STEPS["by_key"], quads=claimed, **by_key)
+        if self.woven:
+            published = self._spelled(published_quads(draft, rendering, keys))
+            engine.table("ledger_quads", STEPS["by_key"], quads=published, **by_key | {"entity": Sql("entity")})
+        else:
+            engine.view("ledger_quads", "FROM claimed_quads")
         engine.table("unloaded", STEPS["unloaded"], waiting=scope.waiting or [-1])
         engine.table("fields", STEPS["fields"], lot=lot, **self.shared)
         engine.table("slips", STEPS["slips"])

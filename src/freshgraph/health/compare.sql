@@ -3,7 +3,7 @@
         'row' AS _state, false AS _repair, $cells FROM good $only);
 
 -- graph_digests: one number for what the store says of a record in each part. A bare tombstone says nothing.
-SELECT _key, part, subject, digest
+SELECT _key, part, own AS subject, digest
 FROM (SELECT g, subject, sum(hash(hash(predicate, $value))) AS digest FROM read_back GROUP BY g, subject
       HAVING count(*) > count(*) FILTER (predicate = $withdrawn))
 JOIN looked_up USING (g, subject);
@@ -29,24 +29,27 @@ FROM read_back JOIN (FROM looked_up JOIN suspects USING (_key)) USING (g, subjec
 
 -- by_key: quads, with the key of the record that they are about and only its latest dated graph.
 SELECT i._key, part, graph, subject, predicate, object
-FROM ($quads) JOIN (SELECT _key, unnest([record, entity]) AS subject FROM lot) AS i USING (subject)
+FROM ($quads) JOIN (SELECT _key, unnest([record, $entity]) AS subject FROM lot) AS i USING (subject)
 WHERE part IN $parts AND (part <> 'sources' OR graph <= $last_graph)
-QUALIFY graph = max(graph) OVER (PARTITION BY subject, part);
+QUALIFY graph = max(graph) OVER (PARTITION BY i._key, part);
 
 -- unloaded: records for which the store may rightly be at another generation than the sweep's view of the ledger.
 SELECT _key FROM terms WHERE _generation IN $waiting
 UNION ALL SELECT _key FROM lot WHERE record IN (FROM moved) OR entity IN (FROM moved);
 
--- fields: for each predicate of each record and part, the values that source, ledger and store have.
+-- fields: for each predicate of each record and part, the values that source and store have, those that
+-- the ledger has from this source, and those that it publishes.
 WITH said AS (
     SELECT *, $value AS value FROM (
         SELECT 'source' AS who, * FROM source_quads
+        UNION ALL BY NAME SELECT 'claimed' AS who, * FROM claimed_quads
         UNION ALL BY NAME SELECT 'ledger' AS who, * FROM ledger_quads
         UNION ALL BY NAME SELECT 'graph' AS who, * EXCLUDE (lot) FROM suspect_quads WHERE lot = $lot)
     QUALIFY bool_or(predicate <> $withdrawn) OVER (PARTITION BY who, _key, part)
 )
 SELECT _key, part, predicate,
        list_sort(list_distinct(list(value) FILTER (who = 'source'))) AS source_values,
+       list_sort(list_distinct(list(value) FILTER (who = 'claimed'))) AS claimed_values,
        list_sort(list_distinct(list(value) FILTER (who = 'ledger'))) AS ledger_values,
        list_sort(list_distinct(list(value) FILTER (who = 'graph'))) AS graph_values,
        list_sort(list(object) FILTER (who = 'source')) AS source,
@@ -56,14 +59,16 @@ FROM said GROUP BY _key, part, predicate;
 -- slips: for each record, who has it and who disagrees with the ledger. A cell that does not fit explains its field.
 WITH marked AS (
     SELECT f.*, graph_values IS DISTINCT FROM ledger_values AS store_slip,
-           source_values IS DISTINCT FROM ledger_values
-               AND NOT coalesce(list_contains(u.predicates, predicate), false) AS source_slip
+           source_values IS DISTINCT FROM claimed_values AS source_differs,
+           source_differs AND NOT coalesce(list_contains(u.predicates, predicate), false) AS source_slip,
+           NOT list_has_all(coalesce(graph_values, []), coalesce(source_values, [])) AS outvoted
     FROM fields AS f LEFT JOIN unfit AS u USING (_key)
 )
-SELECT _key, bool_or(graph IS NOT NULL) AS in_graph, bool_or(store_slip) AS store_slip,
-       bool_or(source_slip) AS source_slip,
+SELECT _key, bool_or(graph IS NOT NULL AND (claimed_values IS NOT NULL OR ledger_values IS NULL)) AS in_graph,
+       bool_or(store_slip) AS store_slip, bool_or(source_slip) AS source_slip,
        list(struct_pack(part, predicate, source, graph) ORDER BY part DESC, predicate)
-           FILTER (source_values IS DISTINCT FROM graph_values) AS differences
+           FILTER (store_slip <> source_differs
+                   OR source_values IS DISTINCT FROM graph_values AND (store_slip OR outvoted)) AS differences
 FROM marked GROUP BY _key;
 
 -- surplus: the store's quads that the ledger does not have. A blank node cannot be named for removal.

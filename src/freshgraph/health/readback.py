@@ -14,7 +14,7 @@ from freshgraph.ledger.draft import Draft
 from freshgraph.quadify.dated import record_objects
 from freshgraph.quadify.nquads import dated_days
 from freshgraph.quadify.rendering import Rendering
-from freshgraph.resolve.aliases import identities
+from freshgraph.resolve.kinds import entities_of
 from freshgraph.targets.protocol import CutShort, Target
 
 STEPS = steps_beside(__file__)
@@ -30,7 +30,7 @@ THREADS = min(os.cpu_count() or 1, 8)
 
 
 def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[str], until: date | None) -> None:
-    """Leaves `looked_up` (g, _key, part, graph, subject) and `read_back` (g, subject, predicate, object).
+    """Leaves `looked_up` (g, _key, part, graph, subject, own) and `read_back` (g, subject, predicate, object).
 
     `g` numbers the graphs. The ledger's counts only choose how to read each; all that is compared is the store's.
     """
@@ -65,7 +65,7 @@ def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[st
         engine.table(
             "looked_up",
             STEPS["looked_up"],
-            identities=identities(draft, rendering, source, keys),
+            identities=entities_of(draft, rendering, source, keys),
             graphs=[f"<{graph}>" for graph in reads.graphs],
             current=len(dated),
             has_current="current" in parts,

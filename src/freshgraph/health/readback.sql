@@ -5,9 +5,9 @@ FROM listed GROUP BY subject;
 
 -- looked_up: the subjects that stand for the source's records, and the graph in which each does.
 SELECT *, $graphs[g + 1] AS graph FROM (
-    SELECT g, _key, 'sources' AS part, subject FROM dated_subjects
+    SELECT g, _key, 'sources' AS part, subject, subject AS own FROM dated_subjects
     UNION ALL
-    SELECT $current, _key, 'current', entity FROM ($identities) WHERE $has_current
+    SELECT $current, _key, 'current', entity, own FROM ($identities) WHERE $has_current
 );
 
 -- demand: how many subjects are wanted of each graph, and how many it has, where that is known.
@@ -15,7 +15,7 @@ SELECT g, wanted, size FROM (SELECT g, count(*) AS wanted FROM looked_up GROUP B
 LEFT JOIN (SELECT g, count(*) AS size FROM listed GROUP BY g) USING (g) ORDER BY wanted DESC;
 
 -- wanted: one request's subjects. A blank node cannot be asked for.
-SELECT coalesce(string_agg(subject, ' '), '') FROM looked_up
+SELECT coalesce(string_agg(DISTINCT subject, ' '), '') FROM looked_up
 WHERE g = $g AND hash(subject) % $requests = $request AND regexp_matches(subject, '^<[^<]');
 
 -- read_back: the answers.

@@ -10,13 +10,14 @@ from freshgraph.ledger.health import Sweep
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.apply import use_no_rows
-from freshgraph.quadify.facts import all_quads
 from freshgraph.quadify.intake import Intake, era_offset, in_era
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.snapshot import snapshot_ranks
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.reviews import close_reviews
+from freshgraph.resolve.settle import settle
+from freshgraph.resolve.weave import published_quads
 from freshgraph.results import RunResult, SourceCounts
 
 STEPS = steps_beside(__file__)
@@ -62,9 +63,10 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
         review_faults(draft, rendering, intake, published, read_at=draft.now, set_aside=0, whole=False)
         result.added, result.removed = published.added, published.removed
         result.sources[source] = SourceCounts(changed=published.changed, withdrawn=published.withdrawn)
+        result.include(settle(draft))
     if engine.value("SELECT count(*) FROM mending WHERE store_slip"):
         keys = Sql("SELECT _key FROM mending WHERE store_slip")
-        engine.table("ledger_quads", all_quads(draft, rendering, keys))
+        engine.table("ledger_quads", published_quads(draft, rendering, keys))
         engine.table("rewritten", STEPS["rewritten"])
         draft.changes += draft.write("changes", Sql("FROM rewritten"))
         [(added, removed)] = engine.rows("SELECT count(*) FILTER (added), count(*) FILTER (NOT added) FROM rewritten")

@@ -1,5 +1,6 @@
 """The next generation, while it is being worked out. Nothing reaches the ledger before `commit`."""
 
+import copy
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.log import Ledger
-from freshgraph.ledger.manifest import Manifest, Segment, SourceState, Stored
+from freshgraph.ledger.manifest import ENTITY, Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.storage import checksum
 from freshgraph.ledger.tables import no_rows
 
@@ -21,10 +22,10 @@ T = TypeVar("T")
 class Draft:
     """Also serves readers, as a consistent view of the ledger's head."""
 
-    def __init__(self, ledger: Ledger, engine: Engine) -> None:
+    def __init__(self, ledger: Ledger, engine: Engine, head: Manifest | None = None) -> None:
         self.ledger = ledger
         self.engine = engine
-        self.head = ledger.head()
+        self.head = head or ledger.head()
         self.generation = self.head.generation + 1
         self.now = datetime.now(UTC)
         self.summary = ""
@@ -38,6 +39,25 @@ class Draft:
         self._healths: dict[str, Health] = {}
         self.commit_times: dict[str, list[tuple[float, int]]] = {}
         self._staged: dict[str, Path] = {}
+        self.touched: dict[str, list[Segment]] = {}
+        """By source, the keys whose entities `settle` has yet to work out."""
+        self.snapshots_at: dict[str, datetime] = {}
+        """The time of a snapshot that is being applied, until it is in the source's `batches`."""
+        self.settled: Draft | None = None
+        """What `settle` compares with, if not the head."""
+
+    def fork(self) -> "Draft":
+        """A copy that later changes to this one leave alone."""
+        twin = copy.copy(self)
+        for name in ("bases", "changes", "_states", "_healths", "commit_times", "touched", "snapshots_at"):
+            setattr(twin, name, copy.deepcopy(getattr(self, name)))
+        return twin
+
+    @property
+    def sources(self) -> list[str]:
+        """Those that have been run, in this draft too."""
+        new = (name for name, state in self._states.items() if state.rendering)
+        return sorted({*self.head.sources, *new})
 
     def state(self, source: str) -> SourceState:
         if source not in self._states:
@@ -78,6 +98,11 @@ class Draft:
         if written := self.write(f"sources/{source}/{table}", query):
             self.state(source).tables.setdefault(table, []).extend(written)
 
+    def count(self, changes: list[Segment]) -> tuple[int, int]:
+        """How many quads they add, and remove."""
+        counts = "SELECT count(*) FILTER (added), count(*) FILTER (NOT added) FROM $changes"
+        return self.engine.rows(counts, changes=self.read(changes))[0] if changes else (0, 0)
+
     def merge_small_segments(self, source: str, table: str) -> None:
         """Keeps the number of files bounded, while a row is rewritten only a logarithmic number of times."""
         segments = self.state(source).tables[table]
@@ -87,6 +112,7 @@ class Draft:
 
     def commit(self) -> bool:
         """False if another writer got there first."""
+        assert not self.touched, "entities must be settled first"
         ledger, head, storage = self.ledger, self.head, self.ledger.storage
         states = {name: state for name, state in self._states.items() if state != ledger.state(head, name)}
         healths = {name: health for name, health in self._healths.items() if health != ledger.health(head, name)}
@@ -106,13 +132,15 @@ class Draft:
             storage.create(name, document.model_dump_json(exclude_defaults=True, exclude_computed_fields=True).encode())
             return name
 
+        paths = head.sources | head.entities | {name: stored("state", name, state) for name, state in states.items()}
         manifest = Manifest(
             generation=self.generation,
             parent_hash=self.ledger.hash_of(self.head.generation),
             committed_at=datetime.now(UTC),
             summary=self.summary,
             bases=self.bases,
-            sources=head.sources | {name: stored("state", name, state) for name, state in states.items()},
+            sources={name: path for name, path in paths.items() if not name.startswith(ENTITY)},
+            entities={name: path for name, path in paths.items() if name.startswith(ENTITY)},
             health=head.health | {name: stored("health", name, health) for name, health in healths.items()},
             commit_times=self.commit_times,
             changes=self.changes,

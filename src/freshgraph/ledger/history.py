@@ -22,6 +22,10 @@ def statements(draft: Draft, rendering: Rendering, *, deep: bool) -> Sql:
     )
 
 
+def latest_statements(rows: Sql) -> Sql:
+    return sql(STEPS["latest"], rows=rows)
+
+
 def as_mapped(draft: Draft, rendering: Rendering, *tables: str) -> Sql:
     """Tables with one cell for each of the mapping's columns, under whichever name it was stored."""
     names = {column: rendering.stored_names(column) for column in rendering.mapping.columns}

@@ -47,7 +47,7 @@ class Ledger:
         return digest(self._read(_manifest_name(generation))) if generation else ""
 
     def state(self, manifest: Manifest, source: str) -> SourceState:
-        return self._document(SourceState, manifest.sources.get(source))
+        return self._document(SourceState, manifest.sources.get(source) or manifest.entities.get(source))
 
     def health(self, manifest: Manifest, source: str) -> Health:
         return self._document(Health, manifest.health.get(source))
@@ -77,7 +77,9 @@ class Ledger:
     def verify_head(self, scratch: Path) -> None:
         """Raises for the first file in use that is not as it was written."""
         head = self.head()
-        tables = (table for source in head.sources for table in self.state(head, source).tables.values())
+        tables = (
+            table for source in head.sources | head.entities for table in self.state(head, source).tables.values()
+        )
         for segment in chain(self.manifest(head.published).changes, *tables):
             if checksum(self.local([segment], scratch)[segment.path]) != segment.sha256:
                 raise self.damaged(segment.path, "is damaged")

@@ -2,12 +2,15 @@
 
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from freshgraph.config.rules import Rules
 from freshgraph.quadify.rendering import Rendering
 
 FORMAT = 1
+ENTITY = "entity."
 
 
 class Stored(BaseModel):
@@ -28,6 +31,12 @@ class Watermark(Stored):
     is_instant: bool
     reading: str
     """The signature of what was read. Under any other, the source is read again from the start."""
+
+
+class Learning(Stored):
+    model: dict[str, Any] | None
+    records: list[int]
+    """How many each side had to learn from."""
 
 
 class SourceState(Stored):
@@ -51,6 +60,12 @@ class SourceState(Stored):
     """The time or date that the newest snapshot stands for."""
     daily: dict[date, tuple[int, int]] = {}
     """For recent days, how many new versions regular runs brought, and how many of those were stale."""
+    rules: Rules | None = None
+    """In the state of an entity, which is kept like a source's."""
+    learned: dict[str, Learning] = {}
+    """By the digest of each `learn:` rule."""
+    numbered: int = 0
+    """How many members an entity's table has."""
 
 
 class Manifest(Stored):
@@ -63,6 +78,8 @@ class Manifest(Stored):
     """Every base that the project has had, the present one last."""
     sources: dict[str, str] = {}
     """The path of each source's state."""
+    entities: dict[str, str] = {}
+    """The path of the state of each entity that has had rules or decisions, under `entity.NAME`."""
     health: dict[str, str] = {}
     """The path of each source's sweeps and alerts."""
     commit_times: dict[str, list[tuple[float, int]]] = {}

@@ -1,4 +1,4 @@
-"""The columns of the tables that the ledger keeps for each source. All are append-only."""
+"""The columns of the tables that the ledger keeps for each source and entity. Only `KEYS` have rows replaced."""
 
 from freshgraph.engine.sql import Sql, joined
 from freshgraph.extract.cells import CELL, cell_column
@@ -17,7 +17,7 @@ COLUMNS = {
     "archive": _STATEMENTS,
     # Each snapshot's rows with no key, which protect the records they match; cells follow.
     "unkeyed": _RANK,
-    # The entity that each record belongs to.
+    # Each record's own id, which is its entity's unless `members` says otherwise.
     "aliases": "_key VARCHAR, entity_id VARCHAR, _generation BIGINT",
     # Changes to the number of records in each dated graph.
     "days": "_day DATE, records BIGINT",
@@ -27,7 +27,19 @@ COLUMNS = {
     "reviews": "id VARCHAR, kind VARCHAR, status VARCHAR, _key VARCHAR, place VARCHAR, row BIGINT, col VARCHAR, "
     f"value VARCHAR, cause VARCHAR, detail VARCHAR, {_RANK}, _at TIMESTAMP, opened_at TIMESTAMP, "
     "decided_by VARCHAR, _generation BIGINT",
+    # An entity's records, numbered by age; the values that rules compare follow. Each holds one id, in a numbered
+    # slot: its own fingerprint, or `own_id`. `entity` is the slot whose id its entity has. A row with no source holds
+    # an id that its record left behind. Records that rules or stewards could link share a `component`.
+    "members": "n BIGINT, source VARCHAR, _key VARCHAR, live BOOLEAN, slot BIGINT, own_id VARCHAR, entity BIGINT, "
+    "entity_id VARCHAR, component BIGINT",
+    # The members that a rule links, or nearly does.
+    "pairs": "a BIGINT, b BIGINT, rule INTEGER, score DOUBLE, near BOOLEAN",
+    # What stewards decided. See `freshgraph.resolve.decisions`.
+    "decisions": "id VARCHAR, kind VARCHAR, records VARCHAR[], others VARCHAR[], predicate VARCHAR, objects VARCHAR, "
+    "basis VARCHAR, as_of TIMESTAMP, decided_by VARCHAR, decided_at TIMESTAMP, why VARCHAR, undone_by VARCHAR, "
+    "undone_at TIMESTAMP, undone_why VARCHAR, _generation BIGINT",
 }
+KEYS = {"members": "n", "pairs": "a, b, rule", "decisions": "id"}
 
 
 def column_names(table: str) -> Sql:

@@ -63,7 +63,8 @@ def _remove_superseded(ledger: Ledger, cutoff: datetime) -> int:
     for source in storage.children("sources"):
         segments = [each for table in ledger.state(then, source).tables.values() for each in table]
         segments += [each for sweep in ledger.health(then, source).sweeps for each in sweep.findings]
-        needed = {then.sources.get(source), then.health.get(source), *(segment.path for segment in segments)}
+        needed = {*(each.get(source) for each in (then.sources, then.entities, then.health))}
+        needed |= {segment.path for segment in segments}
         for folder in storage.children(f"sources/{source}"):
             for name in storage.children(f"sources/{source}/{folder}"):
                 path = f"sources/{source}/{folder}/{name}"

@@ -25,7 +25,9 @@ from freshgraph.quadify.timing import note_run
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve import guards
 from freshgraph.resolve.faults import review_faults
+from freshgraph.resolve.kinds import adopt_rules
 from freshgraph.resolve.reviews import approved_rows
+from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult, SourceCounts
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ class Applied:
 
 
 def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch | None, batches: Batches) -> Applied:
-    """With no batch, only a change of mapping is applied."""
+    """With no batch, only a change of config is applied."""
     mapping, state = config.mapping(source), draft.state(source)
     rendering = rendering_for(draft, config, mapping)
     objections = [
@@ -57,6 +59,7 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
         approved = approved_rows(draft, source)
         set_aside = screen(draft.engine, mapping, by_version=mapping.extract.mode == "watermark", approved=approved)
         intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
+    adopt_rules(draft, config, rendering)
     with progress.step(f"{source}: rendering quads"):
         published = publish(draft, rendering, intake)
     faults = review_faults(
@@ -84,8 +87,11 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
         follower = publish(draft, other, take_nothing(draft, other))
         result.include(RunResult(added=follower.added, removed=follower.removed))
     draft.bases = [*(base for base in draft.bases if base != rendering.base), rendering.base]
+    if intake.rank:
+        draft.snapshots_at[source] = intake.rank.at
+    result.include(settle(draft))
     result.generation = draft.published
-    draft.summary = batch.label if batch else f"{source}: mapping changed"
+    draft.summary = batch.label if batch else f"{source}: config changed"
     if batch:
         _advance_watermark(state, batch)
         record_batch(draft, source, batch.id, intake.rank, result)
@@ -113,6 +119,7 @@ def record_batch(draft: Draft, source: str, batch_id: str, rank: Rank | None, re
         **(vars(rank) if rank else dict.fromkeys(("version", "read_at", "at"))),
     )
     draft.append(source, "batches", row)
+    draft.snapshots_at.pop(source, None)
 
 
 def use_no_rows(draft: Draft, mapping: Mapping) -> None:

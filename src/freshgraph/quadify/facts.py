@@ -1,4 +1,4 @@
-"""Statements to quads. A change is the quads of the affected keys as they will be, less those as they were."""
+"""Statements to quads, as if each record were its own entity. A change is the quads after it, less those before."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -55,8 +55,8 @@ def quads_of(draft: Draft, rendering: Rendering, rows: Sql) -> Sql:
 def changed_quads(draft: Draft, old: Side | None, new: Side, stored_days: Sql) -> Sql:
     """Also leaves `day_counts`, and `old_latest` and `new_latest`: the records whose present state differs."""
     engine = draft.engine
-    _find_revisions(engine, new)
-    if not (old and _find_revisions(engine, old)):
+    find_revisions(engine, new)
+    if not (old and find_revisions(engine, old)):
         old = None
         engine.table("old_revisions", "SELECT * FROM new_revisions WHERE false")
     alike = old and old.rendering.signature == new.rendering.signature
@@ -78,7 +78,8 @@ def changed_quads(draft: Draft, old: Side | None, new: Side, stored_days: Sql) -
     return Sql(STEPS["difference"])
 
 
-def _find_revisions(engine: Engine, side: Side) -> int:
+def find_revisions(engine: Engine, side: Side) -> int:
+    """Leaves the side's `revisions`, under its name."""
     names = [each.name for each in side.rendering.terms]
     return engine.table(
         f"{side.name}_revisions",

@@ -15,13 +15,13 @@ stated AS (
     WINDOW in_order AS (PARTITION BY _key ORDER BY _version, _read_at)
     QUALIFY $facts IS DISTINCT FROM lag($facts) OVER in_order
 )
-SELECT _key, _day, _live, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended,
+SELECT _key, _day, _live, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended, _nth, _at,
        _nth = max(_nth) OVER (PARTITION BY _key, _day) AS _ends_day,
        _nth = max(_nth) OVER (PARTITION BY _key) AS _latest
 FROM changes
 UNION ALL
 -- A key's only statement needs no sorting, and that is every key of a first load.
-SELECT _key, CAST(_at AS DATE), true, $unfilled, '', true, true
+SELECT _key, CAST(_at AS DATE), true, $unfilled, '', 1, _at, true, true
 FROM $terms ANTI JOIN several USING (_key) WHERE _state = 'row';
 
 -- spread: one quad for each object in each of a row's columns of objects.

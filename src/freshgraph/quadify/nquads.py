@@ -7,7 +7,6 @@ from freshgraph import progress
 from freshgraph.engine.duck import Engine, text_bytes
 from freshgraph.engine.sql import Sql
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.facts import all_quads
 
 
 def nquads(engine: Engine, quads: Sql, advance: progress.Advance) -> Iterator[memoryview]:
@@ -15,13 +14,6 @@ def nquads(engine: Engine, quads: Sql, advance: progress.Advance) -> Iterator[me
     for batch in engine.stream(Sql(lines), rows=16_384):
         yield text_bytes(batch.column(0))
         advance(batch.num_rows)
-
-
-def projection(draft: Draft) -> Iterator[Sql]:
-    """Every quad that the ledger's head implies, a source at a time. Use each query before asking for the next."""
-    for source in draft.head.sources:
-        if rendering := draft.state(source).rendering:
-            yield all_quads(draft, rendering)
 
 
 def dated_days(draft: Draft, source: str) -> dict[date, int]:

@@ -10,6 +10,7 @@ from freshgraph.quadify.facts import Side, changed_quads, terms_of
 from freshgraph.quadify.intake import Intake, Loss
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.aliases import register_new_records
+from freshgraph.resolve.kinds import is_woven, touch, without_entities
 
 # Only where a record stays in its graph: one that no longer differs from the day before has lost nothing.
 _HISTORY_LOSSES = """
@@ -59,7 +60,12 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
     engine.table("terms", Sql(f"FROM {terms_of(rendering, Sql('stated'))}"))
     quads = changed_quads(draft, old, Side("new", rendering, Sql("terms")), draft.scan(source, "days"))
     changes = draft.write("changes", quads)
-    draft.changes += changes
+    sent = changes
+    if any(is_woven(draft, each) for each in (rendering, replaced or rendering)):
+        # The guards and freshness go on judging what the source itself says.
+        sent = draft.write("changes", without_entities(Sql(f"FROM {draft.read(changes)}"))) if changes else []
+        touch(draft, source, Sql("SELECT DISTINCT _key FROM terms"))
+    draft.changes += sent
 
     [(had_records, were_live, changed, withdrawn, newcomers)] = engine.rows(
         """
@@ -80,6 +86,8 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
         published.losses += [Loss(f"values of {p} in history", *counts) for p, *counts in engine.rows(_HISTORY_LOSSES)]
     if changes:
         _count_quads(draft, source, draft.read(changes), published)
+    if sent is not changes:
+        published.added, published.removed = draft.count(sent)
     return published
 
 

@@ -109,21 +109,26 @@ def term_columns(terms: list[TermColumn]) -> Sql:
     return joined(f"{term.expression} AS {term.name}" for term in terms)
 
 
+def members_of(value: Value, split: str | None) -> Sql:
+    """A list's cells. With `split`, text is cut into some too, and any other value is a list of one."""
+    members = value.sql("CAST(CAST($text AS JSON) AS $cell[])", cell=CELL)
+    if not split:
+        return members
+    return value.sql(
+        "CASE WHEN $is_list THEN $members WHEN $is_text"
+        " THEN list_transform(string_split($text, $split), lambda part: $part) ELSE [$cell] END",
+        is_list=value.is_kind(Kind.LIST),
+        members=members,
+        is_text=value.is_kind(Kind.TEXT),
+        split=split,
+        part=cell(Sql("nullif(strip(part), '')"), Kind.TEXT),
+        cell=value.cell,
+    )
+
+
 def _objects(mapping: Mapping, column: str, spec: Property) -> Sql:
     value = Value(cell_column(column), mapping.timezone, mapping.decimal_mark, spec.format)
-    null_values = (*mapping.null_values, *spec.null_values)
-    members = value.sql("CAST(CAST($text AS JSON) AS $cell[])", cell=CELL)
-    if spec.split:
-        members = value.sql(
-            "CASE WHEN $is_list THEN $members WHEN $is_text"
-            " THEN list_transform(string_split($text, $split), lambda part: $part) ELSE [$cell] END",
-            is_list=value.is_kind(Kind.LIST),
-            members=members,
-            is_text=value.is_kind(Kind.TEXT),
-            split=spec.split,
-            part=cell(Sql("nullif(strip(part), '')"), Kind.TEXT),
-            cell=value.cell,
-        )
+    null_values, members = (*mapping.null_values, *spec.null_values), members_of(value, spec.split)
     each = _object(replace(value, cell=Sql("member")), spec, null_values)
     as_set = sql("set_text(list_transform($members, lambda member: $each))", members=members, each=each)
     if spec.split:

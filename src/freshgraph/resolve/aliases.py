@@ -1,4 +1,4 @@
-"""Which entity each record belongs to."""
+"""Each record's own id, which is its entity's until it is matched."""
 
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.ledger.draft import Draft

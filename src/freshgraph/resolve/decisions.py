@@ -1,114 +1,114 @@
-"""What a person can do to a source's records, other than let a batch through."""
+"""Stewards' decisions: entries in the ledger that matching and policy take as one more input."""
 
 import json
+import uuid
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field, fields, replace
+from datetime import UTC, datetime
 
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
-from freshgraph.extract.batch import start_of
-from freshgraph.extract.cells import CELL, CELLS_WITHHELD, cell_column
 from freshgraph.ledger.draft import Draft
-from freshgraph.ledger.history import statements
-from freshgraph.quadify.apply import begin_era, record_batch, snapshot_rank, use_no_rows
-from freshgraph.quadify.intake import Intake
-from freshgraph.quadify.publish import publish
-from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
-from freshgraph.quadify.watermark import take_versions
-from freshgraph.resolve.faults import review_faults
-from freshgraph.resolve.reviews import Review, close_reviews, latest_reviews
-from freshgraph.results import RunResult, SourceCounts
+from freshgraph.ledger.tables import COLUMNS
+from freshgraph.resolve.kinds import Kind, resolved_kinds, touch
+from freshgraph.resolve.matching.rematch import Nudge
+from freshgraph.resolve.settle import settle
+from freshgraph.results import RunResult
+
+MAX_WHY = 2000
 
 
-def stored_rendering(draft: Draft, source: str) -> Rendering:
-    if source not in draft.head.sources or not (rendering := draft.state(source).rendering):
-        raise UsageError(f'The ledger holds nothing of "{source}". It has: {", ".join(draft.head.sources) or "none"}.')
-    return rendering
+@dataclass(frozen=True)
+class Decision:
+    """Records are written source/key."""
+
+    kind: str
+    """Of a value: pick or verify. Of links: merge, split or never. Of a cluster's growth: grow or stay_apart."""
+    entity: str
+    """The kind of entity."""
+    records: list[str]
+    others: list[str] = field(default_factory=list)
+    """Those that `records` are joined to, or kept from."""
+    predicate: str | None = None
+    objects: str | None = None
+    """The value, as N-Triples terms, one to a line."""
+    basis: str | None = None
+    """A fingerprint of the facts that it was made on."""
+    as_of: datetime | None = None
+    """The source time of those facts."""
+    id: str = ""
+    decided_by: str = ""
+    decided_at: datetime | None = None
+    why: str = ""
+    undone_by: str | None = None
+    undone_at: datetime | None = None
+    undone_why: str | None = None
 
 
-def retire(draft: Draft, source: str) -> RunResult:
-    """Withdraw every record. History stays, and a later run brings back what the source then has."""
-    rendering, state = stored_rendering(draft, source), draft.state(source)
-    use_no_rows(draft, rendering.mapping)
-    if rendering.mapping.extract.mode == "watermark":
-        begin_era(state, draft.now)
-        intake = take_versions(draft, rendering, draft.now, end_others=True)
-    else:
-        today = start_of(draft.now.date()) if rendering.mapping.extract.dated else draft.now
-        at = max([today, *(rank.at for rank in snapshot_ranks(draft, source))])
-        intake = Snapshot(draft, rendering, snapshot_rank(state, at, draft.now)).take()
-    published = publish(draft, rendering, intake)
-    close_reviews(draft, source, "resolved", Sql("true"))
-    counts = SourceCounts(withdrawn=published.withdrawn)
-    result = RunResult(draft.published, published.added, published.removed, {source: counts})
-    record_batch(draft, source, f"retire-{draft.generation}", intake.rank, result)
-    state.retired, draft.summary = True, f"{source}: retired"
+def decide(draft: Draft, decisions: list[Decision], by: str, why: str) -> RunResult:
+    _check(why)
+    made = [replace(each, id=uuid.uuid4().hex[:24], decided_by=by, decided_at=draft.now, why=why) for each in decisions]
+    draft.summary = f"{made[0].entity}: {made[0].kind}"
+    return _apply(draft, made)
+
+
+def undo(draft: Draft, decision_id: str, by: str, why: str) -> RunResult:
+    _check(why)
+    found = list_decisions(draft, sql("starts_with(id, $id)", id=decision_id)) if decision_id[5:] else []
+    if len(found) != 1:
+        raise UsageError(f'No single decision has the id "{decision_id}". See `freshgraph steward log`.')
+    if found[0].undone_at:
+        raise UsageError(f"Decision {found[0].id} was already undone by {found[0].undone_by}.")
+    draft.summary = f"{found[0].entity}: {found[0].kind} undone"
+    return _apply(draft, [replace(found[0], undone_by=by, undone_at=draft.now, undone_why=why)])
+
+
+def list_decisions(draft: Draft, where: Sql, kinds: list[Kind] | None = None) -> list[Decision]:
+    """The newest first."""
+    found = []
+    for kind in resolved_kinds(draft) if kinds is None else kinds:
+        rows = draft.engine.records(
+            "SELECT $columns FROM (SELECT *, $name AS entity FROM $all) WHERE $where",
+            columns=joined(each.name for each in fields(Decision)),
+            name=kind.name,
+            all=kind.table("decisions").rows,
+            where=where,
+        )
+        for row in rows:
+            row |= {name: value.replace(tzinfo=UTC) for name, value in row.items() if isinstance(value, datetime)}
+            found.append(Decision(**row))
+    return sorted(found, key=lambda each: (each.decided_at, each.id), reverse=True)
+
+
+def _apply(draft: Draft, decisions: list[Decision]) -> RunResult:
+    nudges: dict[str, Nudge] = defaultdict(Nudge)
+    keys = defaultdict(list)
+    for each in decisions:
+        nudge = nudges[each.entity]
+        if each.predicate:
+            source, _, key = each.records[0].partition("/")
+            keys[source].append(key)
+        else:
+            nudge.reconsidered.extend(each.records + each.others)
+            nudge.strangers.extend(each.records if each.kind == "grow" and each.undone_at else ())
+    for source, found in keys.items():
+        touch(draft, source, sql("SELECT unnest($keys) AS _key", keys=found))
+    for name in nudges:
+        kind = Kind(draft, name)
+        kind.state.rules = kind.rules
+        rows = [asdict(each) | {"_generation": draft.generation} for each in decisions if each.entity == name]
+        kind.table("decisions").put(
+            sql(
+                "SELECT unnest(from_json($rows, $types), recursive := true)",
+                rows=json.dumps(rows, default=lambda at: at.replace(tzinfo=None).isoformat()),
+                types=json.dumps([dict(column.split() for column in COLUMNS["decisions"].split(", "))]),
+            )
+        )
+    result = settle(draft, nudges)
+    result.decisions = [each.id for each in decisions]
     return result
 
 
-def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
-    """Apply a row as it was read, in place of its twins."""
-    engine, source = draft.engine, review.source
-    rendering = stored_rendering(draft, source)
-    follows = rendering.mapping.extract.mode == "watermark"
-    this = sql("(FROM $reviews WHERE id = $id)", reviews=latest_reviews(draft, source), id=review.id)
-    [(version, read_at, at)] = engine.rows("SELECT _version, _read_at, _at FROM $this", this=this)
-    whole = review.kind == "row" and review.detail["readings"] == 1 and CELLS_WITHHELD not in review.cause
-    if not whole or not review.key or (follows and version is None):
-        raise UsageError(
-            f"Review {review.id} has nothing that could be applied. {review.cause} Mend the source or the mapping "
-            f"and run again, or dismiss it with `freshgraph review reject {review.id}`."
-        )
-    if missing := [column for column in rendering.mapping.columns if column not in review.detail["cells"]]:
-        raise UsageError(f"This row was read before the mapping had {', '.join(missing)}. Refresh {source} first.")
-    if follows:
-        rank = sql(
-            "$version AS _version, CAST($read_at AS TIMESTAMP) AS _read_at,"
-            " greatest(CAST($at AS TIMESTAMP), $era_began) AS _at",
-            version=version,
-            read_at=str(read_at),
-            at=str(at or read_at),
-            era_began=draft.state(source).era_began,
-        )
-    else:
-        rank = sql("$version AS _version, $read_at AS _read_at, $at AS _at", **vars(snapshot_ranks(draft, source)[0]))
-    use_no_rows(draft, rendering.mapping)
-    engine.table(
-        "fresh",
-        "SELECT $key AS _key, $rank, CAST($generation AS BIGINT) AS _generation, 'row' AS _state,"
-        " $place AS _place, CAST($row AS BIGINT) AS _row, $cells",
-        key=review.key,
-        rank=rank,
-        generation=draft.generation,
-        place=review.place,
-        row=review.row,
-        cells=joined(
-            sql(
-                "CAST(CAST($json AS JSON) AS $cell) AS $name",
-                json=json.dumps(review.detail["cells"][column]),
-                cell=CELL,
-                name=cell_column(column),
-            )
-            for column in rendering.mapping.columns
-        ),
-    )
-    engine.table("affected", "SELECT _key FROM fresh")
-    engine.table(
-        "known",
-        "FROM $stored WHERE _key = $key",
-        stored=statements(draft, rendering, deep=True),
-        key=review.key,
-    )
-    twins = sql(
-        "kind = 'row' AND _key = $key AND (_version = $version OR NOT $follows)",
-        key=review.key,
-        version=version,
-        follows=follows,
-    )
-    close_reviews(draft, source, "approved", sql("id = $id", id=review.id), by)
-    close_reviews(draft, source, "rejected", twins, by)
-    published = publish(draft, rendering, Intake(affected=1))
-    review_faults(draft, rendering, Intake(affected=1), published, read_at=draft.now, set_aside=0, whole=False)
-    draft.summary = f"{source}: row approved"
-    return RunResult(
-        draft.published, published.added, published.removed, {source: SourceCounts(changed=published.changed)}
-    )
+def _check(why: str) -> None:
+    if len(why) > MAX_WHY:
+        raise UsageError(f"A reason can have up to {MAX_WHY:,} characters.")

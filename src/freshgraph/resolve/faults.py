@@ -11,7 +11,7 @@ from freshgraph.quadify.intake import Intake, era_offset
 from freshgraph.quadify.publish import Published
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of
-from freshgraph.resolve.reviews import latest_reviews, record_reviews
+from freshgraph.resolve.reviews import STEWARD_KINDS, latest_reviews, record_reviews
 from freshgraph.results import describe_fault
 
 STEPS = steps_beside(__file__)
@@ -68,7 +68,12 @@ def review_faults(
         cells = joined(f"{literal(column)}, {cell_column(column)}" for column in mapping.columns)
         seen.append(sql(STEPS["unreadable"], cells=cells, late=intake.late, by_version=by_version, **shared))
     engine.table("seen", Sql(f"SELECT * EXCLUDE (status) FROM (({joined(seen, ') UNION ALL BY NAME (')}))"))
-    engine.table("reviewed", Sql(f"FROM {latest_reviews(draft, source)} WHERE kind <> 'batch'"))
+    engine.table(
+        "reviewed",
+        "FROM $all WHERE kind NOT IN $others",
+        all=latest_reviews(draft, source),
+        others=("batch", *STEWARD_KINDS),
+    )
 
     gone = []
     if published.rendered:

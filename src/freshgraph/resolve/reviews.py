@@ -1,4 +1,4 @@
-"""The review queue: held batches, bad rows and cells, and drift."""
+"""The review queue: held batches, bad rows and cells, drift, and questions for stewards."""
 
 import json
 from collections import defaultdict
@@ -11,7 +11,8 @@ from freshgraph.errors import UsageError
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
 
-KINDS = ("batch", "row", "cell", "different", "missing_in_source")
+STEWARD_KINDS = ("conflict", "jump", "match", "cluster")
+KINDS = ("batch", "row", "cell", "different", "missing_in_source", *STEWARD_KINDS)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import Manifest
 from freshgraph.ledger.receipts import Receipt, Receipts
 from freshgraph.quadify.names import Names
-from freshgraph.quadify.nquads import dated_days, nquads, projection
+from freshgraph.quadify.nquads import dated_days, nquads
+from freshgraph.resolve.weave import projection
 from freshgraph.results import LoadResult
 from freshgraph.targets.protocol import LOADING, Load, Marker, Target
 from freshgraph.targets.transactions import transactions

@@ -10,7 +10,9 @@ from freshgraph.config.project import ProjectConfig, load_project
 
 def current_project(root: Path) -> Project:
     stamps = []
-    for path in sorted([*root.glob("freshgraph.*"), *(root / "mappings").rglob("*")]):
+    for path in sorted(
+        [*root.glob("*.yaml"), *root.glob("*.yml"), *root.glob("*.json"), *(root / "mappings").rglob("*")]
+    ):
         with suppress(FileNotFoundError):
             stat = path.stat()
             stamps.append((path, stat.st_mtime_ns, stat.st_size))

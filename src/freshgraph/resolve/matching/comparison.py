@@ -12,7 +12,7 @@ class Verdict:
     """From 0 to 1."""
     holds: Sql
     near: Sql
-    """True at least where it almost holds. Both may use `score` by name."""
+    """True where it holds or almost does. Both may use `score` by name."""
 
 
 class Comparison(Protocol):

@@ -1,0 +1,50 @@
+"""From the pairs of a region to its clusters, within the limits that rules and stewards set."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from freshgraph.config.matching import Matching
+from freshgraph.engine.duck import Engine
+from freshgraph.engine.sql import Sql, steps_beside
+from freshgraph.resolve.matching.components import find_components
+from freshgraph.resolve.matching.contest import BY_STEWARD, Link, settle_contest
+
+STEPS = steps_beside(__file__)
+
+
+def find_clusters(engine: Engine, matching: Matching, strangers: list[str]) -> None:
+    """Expects `region`, `region_pairs`, `merges`, `apart` and `vouched`. `strangers` count as new to their entities.
+
+    Leaves `components` and `clusters` (n, root), and what is in doubt in `mutual` and `growing`.
+    """
+    one_to_one = [index for index, rule in enumerate(matching.rules) if rule.one_to_one]
+    find_components(engine, "components", Sql("SELECT a, b FROM region_pairs WHERE NOT near UNION ALL FROM merges"))
+    engine.view("ends", STEPS["ends"], one_to_one=one_to_one or [-1])
+    engine.table("mutual", STEPS["mutual"])
+    engine.view("links", STEPS["links"], one_to_one=one_to_one or [-1], by_steward=BY_STEWARD)
+    if one_to_one:
+        find_components(engine, "clusters", Sql("FROM links"))
+    else:
+        engine.table("clusters", "FROM components")
+    limited = matching.one_per_entity or engine.value("SELECT count(*) FROM apart")
+    if limited and engine.table("contested", STEPS["contested"], single=matching.one_per_entity or [""]):
+        _settle_contests(engine, matching)
+    engine.table("parts", STEPS["parts"], max_growth=matching.max_growth, strangers=strangers or [""])
+    if engine.table("growing", STEPS["growing"], max_growth=matching.max_growth):
+        engine.table("clusters", "FROM clusters ANTI JOIN growing USING (n) UNION ALL SELECT n, held_root FROM growing")
+
+
+def _settle_contests(engine: Engine, matching: Matching) -> None:
+    apart = defaultdict(list)
+    for root, a, b in engine.rows(STEPS["contested_apart"]):
+        apart[root].append((a, b))
+    placed: list[tuple[int, int]] = []
+    for root, rows in groupby(engine.rows(STEPS["contested_links"]), key=lambda row: row[0]):
+        links = [Link(a, b, score, (left, right)) for _, a, b, score, left, right in rows]
+        placed += (each for each in settle_contest(links, apart[root], matching) if each[0] != each[1])
+    engine.load("settled", {"n": [n for n, _ in placed], "root": [root for _, root in placed]})
+    engine.table(
+        "clusters",
+        "FROM clusters ANTI JOIN contested USING (root)"
+        " UNION ALL SELECT CAST(n AS BIGINT), CAST(root AS BIGINT) FROM settled",
+    )

@@ -1,0 +1,43 @@
+-- ends: each pair of a one-to-one rule from both of its ends, with whether it is that record's best, and its only best.
+SELECT *, score = max(score) OVER (PARTITION BY rule, n) AS best, count(*) OVER (PARTITION BY rule, n, score) = 1 AS alone
+FROM (SELECT a, b, rule, score, unnest([a, b]) AS n FROM region_pairs WHERE NOT near AND rule IN $one_to_one);
+
+-- mutual: pairs that are best for both. One that is not the only best is a tie.
+SELECT a, b, rule, score, NOT bool_and(alone) AS tied FROM ends GROUP BY a, b, rule, score HAVING bool_and(best);
+
+-- links: what joins records, unless a limit forbids it.
+SELECT a, b, score FROM region_pairs WHERE NOT near AND rule NOT IN $one_to_one
+UNION ALL SELECT a, b, score FROM mutual WHERE NOT tied
+UNION ALL SELECT a, b, $by_steward FROM merges;
+
+-- contested: clusters with two records of a source that may have one, or two that a steward keeps apart.
+WITH placed AS (SELECT n, source, coalesce(root, n) AS root FROM region LEFT JOIN clusters USING (n) WHERE live)
+SELECT root FROM placed WHERE source IN $single GROUP BY root, source HAVING count(*) > 1
+UNION SELECT x.root FROM apart JOIN placed AS x ON a = x.n JOIN placed AS y ON b = y.n WHERE x.root = y.root;
+
+-- contested_links: their links, a cluster at a time.
+SELECT c.root, a, b, max(score), x.source || '/' || x._key, y.source || '/' || y._key
+FROM links JOIN (FROM clusters SEMI JOIN contested USING (root)) AS c ON b = c.n
+JOIN region AS x ON a = x.n JOIN region AS y ON b = y.n GROUP BY ALL ORDER BY 1;
+
+-- contested_apart: the pairs within them that must stay apart.
+SELECT y.root, a, b FROM apart LEFT JOIN clusters AS x ON a = x.n JOIN clusters AS y ON b = y.n
+WHERE coalesce(x.root, a) = y.root;
+
+-- parts: the records of large clusters, by the entity that each was in. A steward may have vouched for a part.
+WITH large AS (SELECT root FROM clusters GROUP BY root HAVING count(*) > $max_growth),
+inside AS (FROM clusters SEMI JOIN large USING (root) UNION ALL SELECT root, root FROM large),
+parted AS (
+    SELECT n, root, source, _key, CASE WHEN source || '/' || _key IN $strangers THEN -n ELSE entity END AS part,
+           n IN (FROM vouched) AS vouched
+    FROM inside JOIN region USING (n)
+)
+SELECT n, root, source, _key, part, count(*) OVER its_part AS size, bool_or(vouched) OVER its_part AS vouched
+FROM parted WINDOW its_part AS (PARTITION BY root, part);
+
+-- growing: the records of clusters that would gain too many. Those that are held stay as they were.
+WITH judged AS (
+    SELECT *, NOT vouched AND part <> arg_min(part, (-size, abs(part))) OVER (PARTITION BY root) AS held FROM parts
+)
+SELECT *, min(n) OVER (PARTITION BY root, CASE WHEN held THEN part END) AS held_root FROM judged
+QUALIFY count(*) FILTER (held) OVER (PARTITION BY root) > $max_growth;

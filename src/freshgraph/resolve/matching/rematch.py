@@ -1,0 +1,190 @@
+"""Brings an entity's members in step with its records, rules and decisions, touching only what they can reach."""
+
+from dataclasses import dataclass, field
+
+from freshgraph.config.matching import Rule
+from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
+from freshgraph.ledger.manifest import Learning
+from freshgraph.ledger.tables import column_names, no_rows
+from freshgraph.quadify.rendering import digest
+from freshgraph.resolve.kinds import OWN_ID, Kind
+from freshgraph.resolve.matching.clusters import find_clusters
+from freshgraph.resolve.matching.comparing import comparison_for
+from freshgraph.resolve.matching.features import Features
+from freshgraph.resolve.matching.learning import learn
+from freshgraph.resolve.matching.pairs import Pairing
+
+STEPS = steps_beside(__file__)
+_LAST = 2**60
+
+
+@dataclass(frozen=True)
+class Nudge:
+    """Records, as source/key, whose decisions have changed."""
+
+    reconsidered: list[str] = field(default_factory=list)
+    strangers: list[str] = field(default_factory=list)
+    """Those that are no longer vouched for, and so count as new to their entities."""
+
+
+class Rematch:
+    def __init__(self, kind: Kind, *, new_rules: bool) -> None:
+        self.kind, self.engine, self.matching = kind, kind.engine, kind.rules.matching
+        self.features, self.new_rules = Features(self.matching), new_rules
+        self.names = list(self.features.names.values())
+        self.members, self.pairs = kind.table("members", self.names), kind.table("pairs")
+        self.everything = new_rules or any(map(self._must_learn, self.matching.rules))
+
+    def run(self, touched: Sql, nudge: Nudge) -> bool:
+        """Whether anything was matched again. If so, it leaves `updated`, and what `find_clusters` does."""
+        engine, state = self.engine, self.kind.state
+        engine.define("matching")
+        first = not self.members.segments
+        if not (self._find_changed(touched) or nudge.reconsidered):
+            return False
+        state.numbered += engine.value("SELECT count(*) FROM changed WHERE is_new")
+        self._find_decided()
+        if self.everything:
+            self._pair_all()
+        else:
+            self._pair_changed(nudge)
+        find_clusters(engine, self.matching, nudge.strangers)
+        if first:
+            engine.view("assigned", STEPS["first_assigned"])
+        else:
+            engine.table("heirs", STEPS["heirs"], last=_LAST)
+            engine.table("placed", STEPS["placed"])
+            state.numbered += engine.table("ghosts", STEPS["ghosts"], numbered=state.numbered, own_id=OWN_ID)
+            engine.table("assigned", STEPS["assigned"], last=_LAST)
+        engine.table("updated", STEPS["updated"], features=self._columns("r.{}"), own_id=OWN_ID)
+        rows = f"SELECT {column_names('members')} {self._columns('{}')} FROM updated"
+        if self.everything:
+            self.members.replace(Sql(rows))
+        else:
+            differs = "moved OR component IS DISTINCT FROM former_component OR n IN (SELECT n FROM changed)"
+            self.members.put(Sql(f"{rows} WHERE {differs}"))
+        return True
+
+    def _columns(self, pattern: str) -> Sql:
+        return joined((f", {pattern.format(name)}" for name in self.names), "")
+
+    def _find_changed(self, touched: Sql) -> int:
+        """Leaves `changed`, and `members` as it is with them."""
+        engine, draft, renderings = self.engine, self.kind.draft, self.kind.renderings
+        each_source = [f"SELECT source, _key, live, 0 AS arrived {self._columns('{}')} FROM {self._no_members()}"]
+        for source, rendering in renderings.items():
+            keys = None if self.everything else sql("FROM $touched WHERE source = $s", touched=touched, s=source)
+            if keys and not engine.value(f"SELECT EXISTS ({keys})"):
+                continue
+            latest = self.features.latest(draft, rendering, keys)
+            if self.members.segments:
+                each_source.append(f"SELECT *, 0 AS arrived FROM ({latest})")
+            else:
+                ages = f"SELECT _key, _generation AS arrived FROM {draft.scan(source, 'aliases')}"
+                each_source.append(f"FROM ({latest}) LEFT JOIN ({ages}) USING (_key)")
+        engine.view("latest", Sql(f"({joined(each_source, ') UNION ALL BY NAME (')})"))
+        stored = self.members.rows
+        if not self.everything:
+            engine.table("stored", "FROM $all SEMI JOIN $touched USING (source, _key)", all=stored, touched=touched)
+        values = {}
+        for name in self.names:
+            unread = [source for source, each in renderings.items() if name in self.features.unread(each.mapping)]
+            keeps = unread and not self.new_rules
+            values[name] = f"if(source IN {literal(unread)}, s.{name}, l.{name})" if keeps else f"l.{name}"
+        count = engine.table(
+            "changed",
+            STEPS["changed"],
+            numbered=self.kind.state.numbered,
+            features=joined((f", {value} AS {name}" for name, value in values.items()), ""),
+            stored=stored if self.everything else Sql("stored"),
+            everything=self.everything,
+            differs=any_of(
+                f"{value} IS DISTINCT FROM s.{name}" for name, value in values.items() if not self.everything
+            ),
+        )
+        own = joined(f"coalesce({column}, n) AS {column}" for column in ("slot", "entity", "component"))
+        members = f"SELECT * EXCLUDE (is_new) REPLACE ({own}) FROM changed"
+        if not self.everything:
+            members += f" UNION ALL BY NAME SELECT *, live AS was_live FROM {stored} ANTI JOIN changed USING (n)"
+        engine.view("members", Sql(members))
+        return count
+
+    def _no_members(self) -> Sql:
+        texts = self._columns("CAST(NULL AS VARCHAR) AS {}")
+        return Sql(f"(SELECT * {texts} FROM ({no_rows('members')}))")
+
+    def _find_decided(self) -> None:
+        engine, decisions = self.engine, self.kind.decisions
+        engine.table("named", STEPS["named"], decisions=self.kind.table("decisions").rows)
+        engine.table("merges", STEPS["decided"], decisions=decisions, kinds=["merge"])
+        engine.table("apart", STEPS["decided"], decisions=decisions, kinds=["split", "never"])
+        engine.table(
+            "vouched",
+            "SELECT n FROM named"
+            " WHERE record IN (SELECT unnest(records || others) FROM $decisions WHERE kind IN ('merge', 'grow'))",
+            decisions=decisions,
+        )
+
+    def _pair_all(self) -> None:
+        self.engine.view("region", "FROM members")
+        self.engine.table("region_pairs", no_rows("pairs"))
+        wanted = set(map(_learned_name, self.matching.rules))
+        self.kind.state.learned = {name: each for name, each in self.kind.state.learned.items() if name in wanted}
+        for index, rule in enumerate(self.matching.rules):
+            left, right = (self.features.side(rule, side, "members") for side in (0, 1))
+            if self._must_learn(rule):
+                model = learn(self.engine, rule, left, right, self.matching.max_shared)
+                self.kind.state.learned[_learned_name(rule)] = Learning(model=model, records=self._records(rule))
+            if pairing := self._pairing(rule):
+                found = pairing.all_pairs(left, right)
+                self.engine.run(Sql(f"INSERT INTO region_pairs SELECT a, b, {index}, score, near FROM ({found})"))
+        self.pairs.replace(Sql("FROM region_pairs"))
+
+    def _pair_changed(self, nudge: Nudge) -> None:
+        engine = self.engine
+        engine.table("pair_changes", Sql(f"SELECT *, false AS gone FROM ({no_rows('pairs')})"))
+        sources = {source for (source,) in engine.rows("SELECT DISTINCT source FROM changed")}
+        for index, rule in enumerate(self.matching.rules):
+            if sources.intersection(rule.between) and (pairing := self._pairing(rule)):
+                now = [self.features.side(rule, side, "members") for side in (0, 1)]
+                before = [
+                    self.features.side(rule, side, "(FROM stored SEMI JOIN changed USING (n))") for side in (0, 1)
+                ]
+                engine.table("found", pairing.changed_pairs(now, before, Sql("changed")))
+                engine.run(
+                    Sql(f"INSERT INTO pair_changes {sql(STEPS['pair_changes'], pairs=self.pairs.rows, rule=index)}")
+                )
+        changes = "SELECT * EXCLUDE (gone) FROM pair_changes WHERE"
+        self.pairs.put(Sql(f"{changes} NOT gone"), gone=Sql(f"{changes} gone"))
+        engine.table("seeds", STEPS["seeds"], reconsidered=nudge.reconsidered or [""])
+        engine.table("region", STEPS["region"])
+        engine.table("merges", "FROM merges WHERE a IN (SELECT n FROM region)")
+        engine.table(
+            "region_pairs",
+            "FROM $pairs WHERE a IN (SELECT n FROM region) OR near AND b IN (SELECT n FROM region)",
+            pairs=self.pairs.rows,
+        )
+
+    def _pairing(self, rule: Rule) -> Pairing | None:
+        learning = self.kind.state.learned.get(_learned_name(rule))
+        model = learning.model if learning else None
+        if rule.learn and model is None:
+            return None
+        mirrored = rule.between[0] == rule.between[1] and rule.columns(0) == rule.columns(1)
+        return Pairing(self.engine, comparison_for(rule, model), len(rule.lines), self.matching.max_shared, mirrored)
+
+    def _must_learn(self, rule: Rule) -> bool:
+        """At first, and whenever a side has doubled since."""
+        if not rule.learn:
+            return False
+        learning = self.kind.state.learned.get(_learned_name(rule))
+        return learning is None or any(
+            now > 0 and now >= 2 * then for now, then in zip(self._records(rule), learning.records, strict=True)
+        )
+
+    def _records(self, rule: Rule) -> list[int]:
+        return [self.kind.draft.state(source).records for source in rule.between]
+
+
+def _learned_name(rule: Rule) -> str:
+    return digest(rule.model_dump_json(include={"between", "learn"}))
