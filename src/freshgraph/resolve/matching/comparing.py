@@ -1,14 +1,13 @@
 """A rule as SQL over normalised values: which records are worth comparing, and what comes of it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from freshgraph.config.matching import Line, Rule
 from freshgraph.engine.sql import Sql, all_of, joined, sql
 from freshgraph.resolve.matching.comparison import Comparison, Verdict
+from freshgraph.resolve.matching.learned import Learned, Unlearned, Weighted
 
 __all__ = ["Comparison", "Learned", "Verdict", "Written", "comparison_for"]
-Learned = dict[str, Any]
 
 NEAR_CHARACTERS = 0.02
 NEAR_SHARE = 0.05
@@ -20,7 +19,9 @@ BUCKETED_LINES = 2
 
 
 def comparison_for(rule: Rule, learned: Learned | None) -> Comparison:
-    return Written(rule.match)
+    if rule.match:
+        return Written(rule.match)
+    return Weighted(rule.learn, learned) if learned else Unlearned()
 
 
 @dataclass(frozen=True)
