@@ -71,7 +71,7 @@ def block_keys(lines: tuple[ColumnPair, ...], values: list[Sql]) -> list[Sql]:
         Sql(f"[hash({joined(values)})]"),
         *(key((column,)) for column in columns),
         *(key(pair) for pair in pairs),
-        *(key(pair, "left({}, 3)") for pair in pairs),
+        *(key(pair, part) for pair in pairs for part in ("left({}, 3)", "right({}, 3)")),
         *(key((column,), part) for column in columns for part in ("left({}, 6)", "right({}, 6)", "left({}, 16)")),
         *(Sql(f"CASE WHEN {v} IS NOT NULL THEN word_keys({v}, 0) END") for v in worded),
         *(Sql(f"rare_word_keys({v})") for v in worded),

@@ -18,6 +18,8 @@ MOST_SHARED_KEYS = 1_000_000
 RANDOM_PAIRS = 50_000
 AGREEING_PAIRS = 2000
 CONTESTS = 3
+MOST_COMPARED_PER_FIND = 1000
+"""In a large source, a key that finds the last few matches is not worth more."""
 
 
 def learn(engine: Engine, rule: Rule, left: Sql, right: Sql, max_shared: int) -> Learned | None:
@@ -90,10 +92,10 @@ class _Sample:
         return counts
 
     def best_keys(self, estimate: Estimate, floor: float) -> list[int]:
-        """Kinds of key that between them find every pair worth comparing, the least wasteful first."""
+        """Kinds of key that between them find the pairs worth comparing, the least wasteful first."""
         groups = self.engine.rows(STEPS["found_by"], weight=weight(estimate.columns, Sql("levels")), floor=floor)
         # Later records may match in ways that the sample does not show, so the whole and its rarest columns stay.
-        chosen = {0, *(1 + column for column in estimate.rarest_first[:2])}
+        chosen = {0, *(1 + column for column in estimate.rarest_first[:2] if column in estimate.identifying)}
         while True:
             groups = [group for group in groups if chosen.isdisjoint(group[0])]
             cost, gain = Counter[int](), Counter[int]()
@@ -101,10 +103,13 @@ class _Sample:
                 for kind in kinds:
                     cost[kind] += count
                     gain[kind] += wanted
-            if not any(gain.values()):
+            useful = [kind for kind in sorted(gain) if gain[kind]]
+            if self.lefts == MOST_LEFT or self.share < 1:
+                useful = [kind for kind in useful if cost[kind] <= MOST_COMPARED_PER_FIND * gain[kind]]
+            if not useful:
                 return sorted(chosen)
             # A key costs something to make even where it finds nothing.
-            chosen.add(max(sorted(gain), key=lambda kind: gain[kind] / (cost[kind] + self.lefts / 10)))
+            chosen.add(max(useful, key=lambda kind: gain[kind] / (cost[kind] + self.lefts / 10)))
 
     def _blocks(self, records: str) -> Sql:
         each = (sql(STEPS["blocks"], kind=i, keys=keys, records=Sql(records)) for i, keys in enumerate(self.keys))
