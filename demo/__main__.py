@@ -24,8 +24,9 @@ def run(instance: Instance, console: Console) -> None:
     command = shlex.join([os.path.relpath(program), "--project", os.path.relpath(instance.project)])
     console.print(
         "\nNext:\n"
-        f"  {command} review list  # the bad cell, the bad row and the drift\n"
+        f"  {command} review list  # bad data, conflicts, a jump and the drift\n"
         f"  {command} show companies C007  # the company that came back\n"
+        f"  {command} show companies C017  # one company from two sources\n"
         "  make up  # these runs and the alert in the Airflow UI",
     )
     show_alerts(instance.project, console)

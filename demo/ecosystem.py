@@ -25,6 +25,7 @@ CLOSES = 9
 BAD_CELL = 11
 CLEAN_UP = 11
 BAD_ROW = 12
+TYPO = 13
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,25 @@ class Ecosystem:
         if age >= BAD_ROW:
             # One cell too many, as when a comma goes unquoted.
             rows[31]["overflow"] = "Inc."
+        if age >= TYPO:
+            rows[40]["employees"] = f"{rows[40]['employees']}0"
         return list(rows.values())
+
+    def register(self) -> list[Row]:
+        """Legal names for the older companies. Some have no home page on file, and two have moved."""
+        rows = []
+        for number in range(13, FIRST_COMPANIES + 1):
+            company = self._company(number, 0)
+            elsewhere = _CITIES[_CITIES.index(str(company["city"])) - 1]
+            rows.append(
+                {
+                    "number": f"HRB {41_000 + 7 * number}",
+                    "legal_name": f"{company['name']} {self._dice('form', number).choice(('GmbH', 'AG', 'Ltd'))}",
+                    "seat": elsewhere if number in (17, 44) else company["city"],
+                    "homepage": f"www.{str(company['name']).lower()}.example.com" if number % 3 else "",
+                }
+            )
+        return rows
 
     def investors(self, day: date) -> list[Row]:
         rows = []

@@ -86,6 +86,11 @@ def _due(day: date, age: int) -> Iterator[tuple[str, date]]:
     # Yesterday's run keeps those long waits out of today's freshness.
     if age % 7 == 0 or today() - day <= DAY:
         yield "rounds", day
+    if age == 7 or day == today():
+        yield "register", day
+    # The transcripts come before the calls that they belong to, and link up all the same.
+    if day == today():
+        yield from ((source, day) for source in ("calendar", "transcripts", "recorder", "activities"))
 
 
 def _sweep(run: RunDag, played: Replay, day: date) -> Iterator[str]:

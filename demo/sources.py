@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from demo import meetings
 from demo.ecosystem import Ecosystem, Row
 
 DATABASE = "data/deals.sqlite"
@@ -27,6 +28,9 @@ def publish(ecosystem: Ecosystem, day: date, project: Path) -> None:
     """Bring every source to its state on this day."""
     sunday = last_sunday(day)
     _write_csv(_place(project, f"data/companies/{day}.csv"), ecosystem.companies(day))
+    _write_csv(_place(project, "data/register.csv"), ecosystem.register())
+    for name, rows in meetings.tables(ecosystem, day).items():
+        _write_csv(_place(project, f"data/meetings/{name}.csv"), rows)
     _write_table(_place(project, DATABASE), "rounds", ecosystem.rounds(day))
     _write_table(_place(project, DATABASE), "jobs", ecosystem.jobs(day))
     funds = pd.DataFrame(ecosystem.investors(sunday))

@@ -68,7 +68,7 @@ def test_the_graph_holds_every_source(demo):
     # The eighth fund is in a spreadsheet saved on the last day, if that is a Sunday.
     funds = 7 + (demo.last.isoweekday() == 7)
     jobs = len(Ecosystem(demo.first).jobs(last_sunday(demo.last)))
-    fixed = {"Corporation": 66, "FundingRound": 30, "Person": 12, "Concept": 8}
+    fixed = {"Corporation": 66, "FundingRound": 30, "Person": 12, "Concept": 8, "Event": 21}
     assert counts == {**fixed, "Organization": funds, "JobPosting": jobs}
 
 
@@ -79,14 +79,23 @@ def test_the_demo_ends_on_its_one_alert(demo):
     ending = demo.output[demo.output.index("[freshgraph] FIRING: jobs different") :]
     assert "'J001'" in ending and "without updated_at moving" in ending
     assert ending.endswith("`make up` shows its records.\n")
-    others = {name: each.counts for name, each in project.status().sources.items() if name != "jobs"}
+    others = {name: each.counts for name, each in project.status().sources.items() if name != "jobs" and each.counts}
     assert {(each.missing_in_graph, each.missing_in_source, each.different) for each in others.values()} == {(0, 0, 0)}
 
 
-def test_the_bad_cell_and_the_bad_row_wait_for_review(demo):
-    review_list = ["review", "list", "--source", "companies", "--json"]
+def test_every_meeting_is_one_entity_with_its_transcript_once_that_has_come(demo):
+    answer = freshgraph.Project(demo.project).query(
+        "SELECT (COUNT(?minutes) AS ?m) (COUNT(?text) AS ?t) (COUNT(?name) AS ?n) { ?s a schema:Event; ex:minutes ?minutes"
+        " OPTIONAL { ?s schema:transcript ?text } OPTIONAL { ?s schema:about/schema:legalName ?name } }"
+    )
+    assert answer.rows == [(21, 19, 16)]
+
+
+def test_bad_data_conflicts_and_a_jump_wait_for_review(demo):
+    review_list = ["review", "list", "--json"]
     done = finish([sys.executable, "-m", "freshgraph", "--project", demo.project, *review_list])
-    assert len(json.loads(done.stdout)) == 2
+    kinds = sorted(review["kind"] for review in json.loads(done.stdout) if review["source"] != "jobs")
+    assert kinds == ["cell", "conflict", "conflict", "jump", "row"]
     assert "about forty" in done.stdout
 
 

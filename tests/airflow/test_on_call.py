@@ -1,4 +1,4 @@
-"""One page, start to finish, in Chromium and a real Airflow. SCREENSHOTS=folder keeps pictures of it."""
+"""One page, start to finish, then a steward's work, in Chromium and a real Airflow. SCREENSHOTS=folder keeps pictures of it."""
 
 import os
 import subprocess
@@ -11,8 +11,9 @@ from playwright.sync_api import expect
 
 from demo.instance import CHECKOUT
 from freshgraph.web.app import create_app
+from tests.entities.helpers import BY_CODE, COLUMNS, DAY1, DAY2, DAY3, configure, give, groups, value
 from tests.support.airflow import running_airflow
-from tests.support.browser import logged_in
+from tests.support.browser import log_in, logged_in
 from tests.support.smtp import smtp_server
 from tests.web.drift import MARKUP, drift, every_route, steady
 
@@ -23,7 +24,7 @@ def test_loading_the_plugin_imports_no_engine():
     assert done.stdout.splitlines()[-1:] == ["set()"], done.stderr
 
 
-def test_an_alert_is_raised_acknowledged_repaired_and_resolved(ws, tmp_path):
+def test_an_alert_is_resolved_a_conflict_settled_and_a_merge_split(ws, tmp_path):
     ws.settings(alerts={"notify": [{"type": "mail", "to": "on-call@example.com"}]})
     steady(ws)
     drift(ws, changed=12)
@@ -61,8 +62,7 @@ def test_an_alert_is_raised_acknowledged_repaired_and_resolved(ws, tmp_path):
             for theme in ("dark", "light"):
                 page.emulate_media(color_scheme=theme)
                 expect(frame.locator("html")).to_have_attribute("data-theme", theme)
-                if folder := os.environ.get("SCREENSHOTS"):
-                    page.screenshot(path=Path(folder) / f"alert-{theme}.png")
+                picture(page, f"alert-{theme}")
             frame.get_by_role("link", name="Approve all 11").click()
             frame.get_by_role("button", name="Approve all 11").click()
             expect(frame.get_by_role("status")).to_contain_text("Approved 11 reviews.")
@@ -78,7 +78,53 @@ def test_an_alert_is_raised_acknowledged_repaired_and_resolved(ws, tmp_path):
             page.locator("button[type=submit]").click()
             expect(page.get_by_text("The count is back at 0.")).to_be_visible()
             assert blocked == []
+            page.context.clear_cookies()
+            log_in(page, airflow.instance, "admin")
+            settle_a_conflict_and_split_a_merge(ws, page)
         assert mail.subjects == ["[freshgraph] FIRING: crm different", "[freshgraph] RESOLVED: crm different"]
+
+
+def settle_a_conflict_and_split_a_merge(ws, page):
+    for name in ("erp", "reg"):
+        ws.mapping(name, entity="company", schedule="manual", predicate_mapping=COLUMNS)
+    ws.mapping(
+        "deals",
+        predicate_mapping={"name": "schema:name", "buyer": {"predicate_uri": "schema:buyer", "references": "erp"}},
+    )
+    configure(ws, BY_CODE[2:], name={"precedence": ["reg"], "on_conflict": "flag"})
+    give(ws, "erp", DAY1, "1,a,Acme,40,tools", "2,b,Bolt,7")
+    give(ws, "reg", DAY2, "1,a,Acme AG,42,metal", "2,b,Bolt,900")
+    ws.snapshot(DAY1, "id,name,buyer\n1,Anvils,1\n2,Rockets,1\n", "deals")
+
+    page.goto("/freshgraph/reviews?kind=conflict")
+    page.get_by_role("link", name="1", exact=True).click()
+    picture(page, "conflict")
+    page.get_by_label("Why").fill("The register is right")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("status")).to_contain_text("The decision is recorded")
+    page.get_by_role("link", name="erp/1").click()
+    expect(page.get_by_text("Picked by admin.")).to_be_visible()
+    expect(page.get_by_role("group", name="Edges to and from this entity")).to_contain_text("Rockets")
+    page.get_by_text("Decide staff").click()
+    form = page.get_by_role("form", name="Decide staff")
+    form.get_by_label("40 erp/1").check()
+    picture(page, "entity")
+    form.get_by_role("button", name="Verify").click()
+
+    page.goto("/freshgraph/entities/erp?key=2")
+    expect(page.get_by_text("rule 1 (code) with reg/2")).to_be_visible()
+    page.get_by_label("Split off reg/2").check()
+    page.get_by_role("button", name="Split off the ticked").click()
+    expect(page.get_by_role("rowheader", name="Split", exact=True)).to_be_visible()
+
+    give(ws, "reg", DAY3, "1,a,Acme AG,42,steel", "2,b,Bolt,901")
+    assert [value(ws, "erp/1"), value(ws, "erp/1", "staff"), value(ws, "erp/2", "staff")] == ["Acme AG", "40", "7"]
+    assert {"erp/1 reg/1", "erp/2", "reg/2"} <= set(groups(ws))
+
+
+def picture(page, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
 
 
 def sweep(airflow):

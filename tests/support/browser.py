@@ -18,9 +18,13 @@ def logged_in(instance, user="admin", **page_options):
             options = {"viewport": {"width": 1440, "height": 1000}, "locale": "en-US", **page_options}
             page = browser.new_page(base_url=instance.url, **options)
             page.set_default_timeout(60_000)
-            page.goto("/")
-            page.locator("input[name=username]").fill(user)
-            page.locator("input[name=password]").fill(instance.passwords[user])
-            page.locator("button[type=submit]").click()
-            page.wait_for_url(lambda url: "/auth/" not in url)
+            log_in(page, instance, user)
             yield page
+
+
+def log_in(page, instance, user):
+    page.goto("/")
+    page.locator("input[name=username]").fill(user)
+    page.locator("input[name=password]").fill(instance.passwords[user])
+    page.locator("button[type=submit]").click()
+    page.wait_for_url(lambda url: "/auth/" not in url)

@@ -14,6 +14,7 @@ from freshgraph.health.findings import Difference, Discrepancy
 from freshgraph.web.access import Visitor
 from freshgraph.web.app import create_app
 from freshgraph.web.download import CsvDownload
+from tests.entities.helpers import COLUMNS, configure, give
 from tests.support.workspace import Workspace
 from tests.web.drift import MARKUP, drift, every_route, steady
 
@@ -122,7 +123,7 @@ def test_search_finds_a_key_that_needs_escaping(site):
 
 def test_every_route_needs_a_login_and_says_where_to_get_one(site):
     routes = every_route(site.app)
-    assert len(routes) == 17
+    assert len(routes) == 21
     for method, path in routes:
         assert site.client.request(method, ROOT + path).status_code == 401, path
     login = "https://airflow.test/airflow/api/v2/auth/login?next=%2Fairflow%2Ffreshgraph%2Falerts%2Fabc"
@@ -254,7 +255,7 @@ def test_a_link_leads_to_its_own_record_whatever_the_key(ws):
     site = Site(ws)
     for path in (site.alert("different"), "/entities?q=a"):
         links = re.findall(rf'href="{ROOT}(/entities/crm[^"]+)"', site.get(path).text)
-        names = [re.search(r"Current values schema:name (\w+)", text(site.get(link)))[1] for link in links[:3]]
+        names = [re.search(r"name schema:name (\w+)", text(site.get(link)))[1] for link in links[:3]]
         assert sorted(names) == ["percent", "slash0", "space"]
 
 
@@ -303,3 +304,30 @@ def test_the_pages_follow_the_config_files(ws):
     ws.settings(ledgr="x")
     page = text(site.get("/", "tom", 400))
     assert 'unknown key "ledgr"' in page and "shedule" not in page
+
+
+def test_a_shared_entity_is_shown_and_decided_only_with_rights_to_all_its_sources(ws):
+    for name in ("crm", "tags"):
+        ws.mapping(name, entity="company", predicate_mapping=COLUMNS)
+    configure(
+        ws, [{"between": ["crm", "tags"], "match": {"left": "code", "right": "code"}}], name={"on_conflict": "flag"}
+    )
+    give(ws, "crm", "2024-03-01", "1,a,Secret")
+    give(ws, "tags", "2024-03-02", "1,a,<b>Known</b>", "2,b,Other")
+    site, (review,) = Site(ws), ws.project.reviews()
+
+    assert "<b>Known" not in site.get("/entities/tags?key=1").text + site.get(f"/reviews/{review.id}").text
+    assert "Secret" not in site.get("/reviews", "tom").text
+    assert "Decide" not in text(site.get("/entities/tags?key=1", "vic"))
+    for path in ("/entities/tags?key=1", f"/reviews/{review.id}"):
+        site.get(path, "tom", 403)
+    site.post("/reviews/selected/approve", "tom", 403, ids=review.id)
+    site.post("/entities/tags/link?key=2", "tom", 403, other="crm/1", act="merge")
+    pick = {"predicate": "https://schema.org/name", "act": "pick", "value": "Typed"}
+    assert "changed since you looked" in text(site.post("/entities/tags/value?key=1", status=400, seen="old", **pick))
+    assert ws.project.decisions() == []
+
+    assert "Picked by ada" in text(site.post("/entities/tags/value?key=1", **pick))
+    assert "merged with crm/1 by ada" in text(site.post("/entities/tags/link?key=2", other="crm/1", act="merge"))
+    undone = site.post("/entities/tags/undo?key=2", decision=ws.project.decisions()[0].id, why="Hasty")
+    assert "Undone by ada just now Hasty" in text(undone)

@@ -15,6 +15,7 @@ from freshgraph.resolve.kinds import Kind, sources_lacking
 from freshgraph.resolve.matching.evaluate import Evaluation, evaluate
 from freshgraph.resolve.matching.rematch import Nudge, Rematch
 from freshgraph.resolve.records import record_named
+from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult
 
 
@@ -79,6 +80,19 @@ class Stewards(Base):
                 kind.state.rules = rules
                 Rematch(kind, new_rules=True).run(Sql(""), Nudge())
             return evaluate(kind, Path(truth), list(between))
+
+    def relearn(self, entity: str) -> RunResult:
+        """Learn the weights of an entity's `learn:` rules afresh, and match with them."""
+
+        def change(draft: Draft) -> RunResult:
+            if not (state := Kind(draft, entity).state).learned:
+                raise UsageError(
+                    f'No rule of an entity "{entity}" has learned anything yet. Refresh its sources first.'
+                )
+            state.learned, draft.summary = {}, f"{entity}: relearned"
+            return settle(draft, {entity: Nudge()})
+
+        return self._commit_and_load(change)
 
     def _decide(self, asked: Callable[[Draft], Decision], by: str | None, why: str) -> RunResult:
         return self._commit_and_load(lambda draft: decisions.decide(draft, [asked(draft)], who(by), why))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from freshgraph.resolve.decisions import Decision
 
 app = typer.Typer(no_args_is_help=True, help="Decide on values, and on which records are one entity.")
-match = typer.Typer(no_args_is_help=True, help="Try the matching rules.")
+match = typer.Typer(no_args_is_help=True, help="Try the matching rules, or train them again.")
 Record = Annotated[str, typer.Argument(metavar="SOURCE/KEY")]
 Records = Annotated[list[str], typer.Argument(metavar="SOURCE/KEY...")]
 Origin = Annotated[str | None, typer.Option("--from", metavar="SOURCE[/KEY]", help="Take this one's value.")]
@@ -104,6 +104,12 @@ def evaluate(
     for title, pairs in (("Wrong", result.wrong), ("Missed", result.missed)):
         for pair in pairs:
             print(printable(f"{title}: {' '.join(pair)}"))
+
+
+@match.command()
+def relearn(context: typer.Context, entity: str, as_json: Json = False) -> None:
+    """Learn the weights of an entity's learn: rules afresh, and match with them."""
+    report(context, as_json, lambda: open_project(context).relearn(entity))
 
 
 def print_decisions(decisions: "Iterable[Decision]") -> None:

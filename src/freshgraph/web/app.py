@@ -28,7 +28,7 @@ def create_app(project: Path, identify: Callable[..., Any], base_url: str = "") 
     def explain(request: Request, error: Exception) -> Response:
         status, message = _in_words(error)
         done = error.result if isinstance(error, FreshgraphError) else None
-        if isinstance(done, RunResult) and (done.repaired or done.sources):
+        if isinstance(done, RunResult) and (done.repaired or done.sources or done.decisions):
             message = f"Part of this was applied, and stays so. This part failed:\n{message}"
         if "text/html" not in request.headers.get("accept", ""):
             return JSONResponse({"detail": message}, status, HEADERS)

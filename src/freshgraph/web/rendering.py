@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from freshgraph.health.findings import differences_from
 from freshgraph.health.freshness import spoken
+from freshgraph.resolve.reviews import STEWARD_KINDS
 from freshgraph.results import DRIFT
 from freshgraph.web import wording
 
@@ -39,7 +40,12 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(
-    STYLE=Markup(_STYLE), SCRIPT=Markup(_SCRIPT), DRIFT=DRIFT, SIDES=wording.SIDES, differences_from=differences_from
+    STEWARD_KINDS=STEWARD_KINDS,
+    STYLE=Markup(_STYLE),
+    SCRIPT=Markup(_SCRIPT),
+    DRIFT=DRIFT,
+    SIDES=wording.SIDES,
+    differences_from=differences_from,
 )
 _templates.filters.update(
     ago=wording.ago,

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from freshgraph.api.project import Project
 from freshgraph.errors import ConfigError
+from freshgraph.resolve.reviews import Review
 from freshgraph.web.access import Visitor
 from freshgraph.web.projects import current_project
 from freshgraph.web.rendering import render
@@ -67,6 +68,14 @@ class Visit:
     def url(self, path: str, **query: object) -> str:
         return str(self.request.scope["root_path"]) + _with_query(path, query)
 
+    def path(self, path: str, **query: object) -> str:
+        """Within the site."""
+        return _with_query(path, query)
+
+    def may_see(self, review: Review) -> bool:
+        """A steward's review shows the values of all the records that it concerns."""
+        return all(map(self.visitor.may_read, sources_of(review)))
+
     def here(self, **changes: object) -> str:
         """This page as a path within the site, without the outcome of the last action."""
         path = self.request.scope["path"].removeprefix(self.request.scope["root_path"])
@@ -78,6 +87,14 @@ class Visit:
     def done(self, back: str, what: str, **figures: int) -> RedirectResponse:
         """Only a word and numbers travel, so that a link cannot make a page say anything else."""
         return RedirectResponse(self.url(within_site(back), done=what, **figures), 303)
+
+
+def source_of(record: str) -> str:
+    return record.partition("/")[0]
+
+
+def sources_of(review: Review) -> set[str]:
+    return {review.source, *map(source_of, review.detail.get("records", ()))}
 
 
 def refuse_unseen(shown: int | None, latest: int) -> None:

@@ -22,6 +22,17 @@ LABELS = {
     "batch": "Held batch",
     "row": "Bad row",
     "cell": "Bad cell",
+    "conflict": "Conflict",
+    "jump": "Jump",
+    "match": "Possible match",
+    "cluster": "Sudden growth",
+    "pick": "Picked",
+    "verify": "Verified",
+    "merge": "Merged",
+    "split": "Split",
+    "never": "Never the same",
+    "grow": "Growth accepted",
+    "stay_apart": "Growth refused",
 }
 SIDES = {"source": "source → ledger", "store": "ledger → store", "both": "source → ledger → store"}
 PARTS = {"sources": "history", "current": "current"}

@@ -19,10 +19,12 @@ def find_clusters(engine: Engine, matching: Matching, strangers: list[str]) -> N
     """
     one_to_one = [index for index, rule in enumerate(matching.rules) if rule.one_to_one]
     find_components(engine, "components", Sql("SELECT a, b FROM region_pairs WHERE NOT near UNION ALL FROM merges"))
-    engine.view("ends", STEPS["ends"], one_to_one=one_to_one or [-1])
-    engine.table("mutual", STEPS["mutual"])
-    engine.view("links", STEPS["links"], one_to_one=one_to_one or [-1], by_steward=BY_STEWARD)
-    if one_to_one:
+    # Weights judge a pair alone. Between two sources, that each record has a better partner is evidence too.
+    with_rivals = one_to_one + [n for n, rule in enumerate(matching.rules) if rule.learn and len(set(rule.between)) > 1]
+    engine.view("ends", STEPS["ends"], with_rivals=with_rivals or [-1])
+    engine.table("mutual", STEPS["mutual"], one_to_one=one_to_one or [-1])
+    engine.view("links", STEPS["links"], with_rivals=with_rivals or [-1], by_steward=BY_STEWARD)
+    if with_rivals:
         find_components(engine, "clusters", Sql("FROM links"))
     else:
         engine.table("clusters", "FROM components")

@@ -1,12 +1,13 @@
--- ends: each pair of a one-to-one rule from both of its ends, with whether it is that record's best, and its only best.
+-- ends: each pair of a rule with rivals, from both of its ends, with whether it is that record's best, and its only best.
 SELECT *, score = max(score) OVER (PARTITION BY rule, n) AS best, count(*) OVER (PARTITION BY rule, n, score) = 1 AS alone
-FROM (SELECT a, b, rule, score, unnest([a, b]) AS n FROM region_pairs WHERE NOT near AND rule IN $one_to_one);
+FROM (SELECT a, b, rule, score, unnest([a, b]) AS n FROM region_pairs WHERE NOT near AND rule IN $with_rivals);
 
--- mutual: pairs that are best for both. One that is not the only best is a tie.
-SELECT a, b, rule, score, NOT bool_and(alone) AS tied FROM ends GROUP BY a, b, rule, score HAVING bool_and(best);
+-- mutual: one-to-one pairs that are best for both, in doubt unless the only best; and learned ones, in doubt if best for neither.
+SELECT a, b, rule, score, NOT CASE WHEN rule IN $one_to_one THEN bool_and(alone) ELSE bool_or(best) END AS tied
+FROM ends GROUP BY a, b, rule, score HAVING bool_and(best) OR rule NOT IN $one_to_one;
 
 -- links: what joins records, unless a limit forbids it.
-SELECT a, b, score FROM region_pairs WHERE NOT near AND rule NOT IN $one_to_one
+SELECT a, b, score FROM region_pairs WHERE NOT near AND rule NOT IN $with_rivals
 UNION ALL SELECT a, b, score FROM mutual WHERE NOT tied
 UNION ALL SELECT a, b, $by_steward FROM merges;
 

@@ -30,7 +30,7 @@ WITH sided AS (
 SELECT fingerprint(concat_ws(chr(10), 'match', least(a_record, b_record), greatest(a_record, b_record))) AS id,
        'match' AS kind, l.source, l._key, CAST(NULL AS VARCHAR) AS col,
        concat('Is this the same as ', r.source, ' ', readable_key(r._key), '? ',
-              if(tied, 'They are not each other''s only best partner under ', 'They just miss '), $label,
+              if(tied, 'Other records fit them as well, or better, under ', 'They just miss '), $label,
               '. Approving merges them; rejecting keeps them apart.') AS cause,
        CAST(json_object('records', [l.source || '/' || l._key, r.source || '/' || r._key], 'rule', $label,
                         'score', round(score, 3), 'evidence', [$evidence]) AS VARCHAR) AS detail

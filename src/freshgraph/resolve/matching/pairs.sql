@@ -18,4 +18,4 @@ WHERE l.side = 0 AND r.side = 1 AND (l.again OR r.again);
 SELECT least(a, b) AS a, greatest(a, b) AS b, max(score) AS score, NOT bool_or(holds) AS near
 FROM (SELECT a, b, CAST($score AS DOUBLE) AS score, coalesce($holds, false) AS holds, $near AS near
       FROM (SELECT DISTINCT a, b FROM ($candidates) WHERE $one_way) JOIN $left AS l ON a = l.n JOIN $right AS r ON b = r.n)
-WHERE holds OR near GROUP BY ALL;
+WHERE near GROUP BY ALL;

@@ -174,13 +174,13 @@ class Rematch:
         return Pairing(self.engine, comparison_for(rule, model), len(rule.lines), self.matching.max_shared, mirrored)
 
     def _must_learn(self, rule: Rule) -> bool:
-        """At first, and whenever a side has doubled since."""
-        if not rule.learn:
-            return False
-        learning = self.kind.state.learned.get(_learned_name(rule))
-        return learning is None or any(
-            now > 0 and now >= 2 * then for now, then in zip(self._records(rule), learning.records, strict=True)
-        )
+        """At first, while there was too little to learn from, and whenever a side has doubled since."""
+        if not rule.learn or not (learning := self.kind.state.learned.get(_learned_name(rule))):
+            return bool(rule.learn)
+        records = self._records(rule)
+        if learning.model is None:
+            return min(records) > min(learning.records)
+        return any(now >= 2 * then for now, then in zip(records, learning.records, strict=True))
 
     def _records(self, rule: Rule) -> list[int]:
         return [self.kind.draft.state(source).records for source in rule.between]

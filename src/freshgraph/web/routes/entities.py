@@ -1,12 +1,14 @@
-"""Finding an entity, and its values and history."""
+"""Finding an entity, why it is as it is, and a steward's decisions on it."""
 
+from typing import Annotated, Literal
 from urllib.parse import unquote
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, Form, HTTPException
 from fastapi.responses import Response
 
 from freshgraph.errors import UsageError
-from freshgraph.web.visit import Visiting
+from freshgraph.resolve.describe import Entity
+from freshgraph.web.visit import Text, Visit, Visiting, source_of
 
 router = APIRouter(prefix="/entities")
 MAX_HITS = 50
@@ -22,6 +24,78 @@ def search(visit: Visiting, q: str = "", source: str = "") -> Response:
 @router.get("/{source}")
 def entity_page(visit: Visiting, source: str, key: str) -> Response:
     """The key is spelled as in the record's IRI. It is in the query, since it can be `..` or hold slashes."""
+    entity = _entity(visit, source, key)
+    return visit.page(
+        "entity",
+        source=source,
+        key=key,
+        entity=entity,
+        neighbours=[each for each in entity.neighbours if visit.visitor.may_read(source_of(each.record))],
+        steward=not entity.withdrawn and all(visit.visitor.may_write(source_of(m.record)) for m in entity.members),
+    )
+
+
+@router.post("/{source}/value")
+def decide_value(
+    visit: Visiting,
+    source: str,
+    key: str,
+    predicate: Text,
+    act: Annotated[Literal["pick", "verify"], Form()],
+    origin: Text = "",
+    value: Text = "",
+    seen: Annotated[str | None, Form()] = None,
+    why: Text = "",
+) -> Response:
+    _writing(visit, source, key)
+    if origin and value:
+        raise UsageError("You chose a source's value and also typed one. Choose “Another value”, or clear it.")
+    chosen = {"origin": origin or None, "value": value or None}
+    visit.project.pick(
+        f"{source}/{key}", predicate, **chosen, verify=act == "verify", seen=seen, by=visit.visitor.name, why=why
+    )
+    return _decided(visit, source, key)
+
+
+@router.post("/{source}/split")
+def split(
+    visit: Visiting, source: str, key: str, records: Annotated[list[str] | None, Form()] = None, why: Text = ""
+) -> Response:
+    entity = _writing(visit, source, key)
+    if not records or not set(records) <= {member.record for member in entity.members}:
+        raise UsageError("Tick the records that should leave this entity.")
+    visit.project.split(*records, by=visit.visitor.name, why=why)
+    return _decided(visit, source, key)
+
+
+@router.post("/{source}/link")
+def link(
+    visit: Visiting,
+    source: str,
+    key: str,
+    other: Text,
+    act: Annotated[Literal["merge", "never"], Form()],
+    why: Text = "",
+) -> Response:
+    _writing(visit, source, key)
+    other_source, _, other_key = other.strip().partition("/")
+    _writing(visit, other_source, other_key)
+    decide = visit.project.merge if act == "merge" else visit.project.never
+    decide(f"{source}/{key}", other.strip(), by=visit.visitor.name, why=why)
+    return _decided(visit, source, key)
+
+
+@router.post("/{source}/undo")
+def undo(visit: Visiting, source: str, key: str, decision: Text, why: Text = "") -> Response:
+    if not (found := [each for each in _writing(visit, source, key).decisions if each.id == decision]):
+        raise HTTPException(404, "This entity has no such decision.")
+    visit.writing(map(source_of, found[0].records + found[0].others))
+    visit.project.undo(decision, by=visit.visitor.name, why=why)
+    return _decided(visit, source, key)
+
+
+def _entity(visit: Visit, source: str, key: str) -> Entity:
+    """Its values come from all its records, so all their sources must be readable."""
     visit.chosen(source)
     ledger = visit.project.ledger
     rendering = ledger.state(ledger.head(), source).rendering
@@ -30,4 +104,17 @@ def entity_page(visit: Visiting, source: str, key: str) -> Response:
         entity = visit.project.show(source, *map(unquote, parts))
     except UsageError:
         raise HTTPException(404, f'The graph has never had a record of {source} with the key "{key}".') from None
-    return visit.page("entity", source=source, key=key, entity=entity)
+    for member in entity.members:
+        visit.reading(source_of(member.record))
+    return entity
+
+
+def _writing(visit: Visit, source: str, key: str) -> Entity:
+    visit.writing([source])
+    entity = _entity(visit, source, key)
+    visit.writing(source_of(member.record) for member in entity.members)
+    return entity
+
+
+def _decided(visit: Visit, source: str, key: str) -> Response:
+    return visit.done(visit.path(f"/entities/{source}", key=key), "decided")

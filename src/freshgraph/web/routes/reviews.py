@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, HTTPException
 from fastapi.responses import Response
 
-from freshgraph.api.reviews import DRIFT_KINDS
+from freshgraph.api.reviews import BULK_KINDS, DRIFT_KINDS
 from freshgraph.errors import UsageError
 from freshgraph.health.findings import differences_from
-from freshgraph.resolve.reviews import KINDS, Review
+from freshgraph.resolve.reviews import KINDS, STEWARD_KINDS, Review
 from freshgraph.web.paging import Paging
-from freshgraph.web.visit import Shown, Text, Visit, Visiting, refuse_unseen, within_site
+from freshgraph.web.visit import Shown, Text, Visit, Visiting, refuse_unseen, sources_of, within_site
 
 router = APIRouter(prefix="/reviews")
 Decision = Literal["approve", "reject"]
@@ -35,6 +35,7 @@ def queue(visit: Visiting, source: str = "", kind: str = "", page: int = 1) -> R
         source=source,
         kind=kind,
         kinds=KINDS,
+        bulk_kinds=BULK_KINDS,
         paging=paging,
     )
 
@@ -62,6 +63,7 @@ def decide_all(
     kind: Text,
     amount: Annotated[int, Form()],
     sweep: Shown = None,
+    why: Text = "",
     back: Text = "/reviews",
 ) -> Response:
     if (now := _amount_to_decide(visit, decision, source, kind)) != amount:
@@ -71,31 +73,40 @@ def decide_all(
     if kind in DRIFT_KINDS:
         refuse_unseen(sweep, _last_sweep(visit, source))
     if decision == "reject":
-        visit.project.reject_all(source, kind, by=visit.visitor.name)
+        visit.project.reject_all(source, kind, by=visit.visitor.name, why=why)
         return visit.done(back, "rejected", n=amount)
-    result = visit.project.approve_all(source, kind, by=visit.visitor.name)
+    result = visit.project.approve_all(source, kind, by=visit.visitor.name, why=why)
+    if result.decisions:
+        return visit.done(back, "decided")
     return visit.done(back, "approved", n=result.repaired, lapsed=result.lapsed)
 
 
 @router.post("/selected/{decision}")
 def decide(
-    visit: Visiting, decision: Decision, ids: Annotated[list[str] | None, Form()] = None, back: Text = "/reviews"
+    visit: Visiting,
+    decision: Decision,
+    ids: Annotated[list[str] | None, Form()] = None,
+    why: Text = "",
+    back: Text = "/reviews",
 ) -> Response:
     if not ids:
         return visit.done(back, "nothing")
     reviews = _found(visit, ids)
-    visit.writing({review.source for review in reviews})
+    visit.writing({source for review in reviews for source in sources_of(review)})
     if decision == "reject":
-        visit.project.reject(*ids, by=visit.visitor.name)
+        visit.project.reject(*ids, by=visit.visitor.name, why=why)
         return visit.done(back, "rejected", n=len(reviews))
-    result = visit.project.approve(*ids, by=visit.visitor.name)
+    result = visit.project.approve(*ids, by=visit.visitor.name, why=why)
+    if len(result.decisions) == len(reviews):
+        return visit.done(back, "decided")
     return visit.done(back, "approved", n=len(reviews) - result.lapsed, lapsed=result.lapsed)
 
 
 @router.get("/{review_id}")
 def review_page(visit: Visiting, review_id: str) -> Response:
     [review] = _found(visit, [review_id])
-    visit.reading(review.source)
+    for source in sources_of(review):
+        visit.reading(source)
     return visit.page("review", review=review, differences=differences_from(review.detail.get("differences")))
 
 
@@ -112,6 +123,8 @@ def _last_sweep(visit: Visit, source: str) -> int:
 
 def _amount_to_decide(visit: Visit, decision: Decision, source: str, kind: str) -> int:
     visit.writing([source])
-    if kind not in (DRIFT_KINDS if decision == "approve" else set(KINDS) - {"batch"}):
+    if kind not in (BULK_KINDS if decision == "approve" else set(KINDS) - {"batch"}):
         raise UsageError(f'Reviews of the kind "{kind}" cannot be decided that way in bulk.')
+    if kind in STEWARD_KINDS:
+        visit.writing({each for review in visit.project.reviews(source, kind=kind) for each in sources_of(review)})
     return visit.project.review_counts().get(source, {}).get(kind, 0)
