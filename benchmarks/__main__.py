@@ -1,23 +1,43 @@
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import morph, pages, pipeline, sweep
-from benchmarks.measure import Report
+from benchmarks import first_load, matching, pages, pipeline, sweep, traffic
+from benchmarks.measure import Report, install_peer
 
+PARTS = ("pipeline", "first_load", "traffic", "matching", "pages")
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("--rows", type=int, nargs="+", default=[10_000, pipeline.FULL_SIZE])
+parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+parser.add_argument("--rows", type=int, nargs="+", default=[10_000, pipeline.FULL_SIZE], help="for the pipeline")
 arguments = parser.parse_args()
-
-work = Path(".bench").resolve()
-morph_python = morph.install(work / "morph")
+(work := Path(".bench").resolve()).mkdir(exist_ok=True)
 report = Report()
-for rows in arguments.rows:
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=work) as folder:
-        project = pipeline.run(report, Path(folder), morph_python, rows)
-        sweep.run(report, project, has_targets=rows >= pipeline.FULL_SIZE)
+        yield Path(folder)
     print()
-with tempfile.TemporaryDirectory(dir=work) as folder:
-    pages.run(report, Path(folder))
+
+
+for rows in arguments.rows if "pipeline" in arguments.only else ():
+    with scratch() as folder:
+        project = pipeline.run(report, folder, install_peer(work / "morph"), rows)
+        sweep.run(report, project, has_targets=rows >= pipeline.FULL_SIZE)
+if "first_load" in arguments.only:
+    with scratch() as folder:
+        first_load.run(report, folder)
+for rows in traffic.SIZES if "traffic" in arguments.only else ():
+    with scratch() as folder:
+        traffic.run(report, folder, rows)
+if "matching" in arguments.only:
+    with scratch() as folder:
+        matching.run(report, folder, install_peer(work / "splink"))
+if "pages" in arguments.only:
+    with scratch() as folder:
+        pages.run(report, folder)
 sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,17 @@ def freshgraph(*arguments: object) -> Measurement:
     return measure(sys.executable, "-m", "freshgraph", *arguments)
 
 
+def install_peer(environment: Path) -> Path:
+    """From the pins that are named after it. Returns its Python."""
+    python = environment / "bin/python"
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    if not python.exists():
+        subprocess.run([*uv, "venv", "--python", sys.executable, environment], check=True)
+    pins = Path(__file__).with_name(f"{environment.name}-requirements.txt")
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, "--requirement", pins], check=True)
+    return python
+
+
 def median(runs: list[Measurement]) -> Measurement:
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
@@ -44,7 +56,7 @@ def median(runs: list[Measurement]) -> Measurement:
 class Report:
     def __init__(self) -> None:
         self.missed: list[str] = []
-        print(f"{'':44}{'freshgraph':>11}{'peak':>9}{'peer':>10}{'ratio':>8}  target", flush=True)
+        print(f"{'':50}{'freshgraph':>11}{'peak':>9}{'peer':>10}{'ratio':>8}  target", flush=True)
 
     def row(
         self, title: str, ours: Measurement, peer: float | None = None, ratio: float = 0, memory_gb: float = 0
@@ -53,10 +65,10 @@ class Report:
         targets |= {f"under {memory_gb:g} GB": ours.peak_gb < memory_gb} if memory_gb else {}
         beside = f"{peer:9.2f}s{peer / ours.seconds:7.1f}x" if peer else " " * 18
         verdict = self._verdict(title, targets)
-        print(f"{title:44}{ours.seconds:10.2f}s{ours.peak_gb:6.2f} GB{beside}  {verdict}", flush=True)
+        print(f"{title:50}{ours.seconds:10.2f}s{ours.peak_gb:6.2f} GB{beside}  {verdict}", flush=True)
 
     def check(self, title: str, claim: str, holds: bool) -> None:
-        print(f"{title:82}  {self._verdict(title, {claim: holds})}", flush=True)
+        print(f"{title:88}  {self._verdict(title, {claim: holds})}", flush=True)
 
     def _verdict(self, title: str, targets: dict[str, bool]) -> str:
         self.missed += [f"{title}: {target}" for target, met in targets.items() if not met]

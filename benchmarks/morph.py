@@ -1,23 +1,11 @@
 """Morph-KGC, in an environment of its own and with its default settings, mapping the same rows to the same quads."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 from benchmarks.dataset import BASE, FACTS
 from benchmarks.measure import Measurement, measure
 
 _XSD = {"datetime": "dateTime"}
-
-
-def install(environment: Path) -> Path:
-    python = environment / "bin/python"
-    uv = [sys.executable, "-m", "uv", "--quiet"]
-    if not python.exists():
-        subprocess.run([*uv, "venv", "--python", sys.executable, environment], check=True)
-    pins = Path(__file__).with_name("morph-requirements.txt")
-    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, "--requirement", pins], check=True)
-    return python
 
 
 def materialize(python: Path, rows: Path, out: Path, day: str) -> Measurement:

@@ -135,9 +135,8 @@ class Rematch:
             if self._must_learn(rule):
                 model = learn(self.engine, rule, left, right, self.matching.max_shared)
                 self.kind.state.learned[_learned_name(rule)] = Learning(model=model, records=self._records(rule))
-            if pairing := self._pairing(rule):
-                found = pairing.all_pairs(left, right)
-                self.engine.run(Sql(f"INSERT INTO region_pairs SELECT a, b, {index}, score, near FROM ({found})"))
+            found = self._pairing(rule).all_pairs(left, right)
+            self.engine.run(Sql(f"INSERT INTO region_pairs SELECT a, b, {index}, score, near FROM ({found})"))
         self.pairs.replace(Sql("FROM region_pairs"))
 
     def _pair_changed(self, nudge: Nudge) -> None:
@@ -145,12 +144,12 @@ class Rematch:
         engine.table("pair_changes", Sql(f"SELECT *, false AS gone FROM ({no_rows('pairs')})"))
         sources = {source for (source,) in engine.rows("SELECT DISTINCT source FROM changed")}
         for index, rule in enumerate(self.matching.rules):
-            if sources.intersection(rule.between) and (pairing := self._pairing(rule)):
+            if sources.intersection(rule.between):
                 now = [self.features.side(rule, side, "members") for side in (0, 1)]
                 before = [
                     self.features.side(rule, side, "(FROM stored SEMI JOIN changed USING (n))") for side in (0, 1)
                 ]
-                engine.table("found", pairing.changed_pairs(now, before, Sql("changed")))
+                engine.table("found", self._pairing(rule).changed_pairs(now, before, Sql("changed")))
                 engine.run(
                     Sql(f"INSERT INTO pair_changes {sql(STEPS['pair_changes'], pairs=self.pairs.rows, rule=index)}")
                 )
@@ -165,11 +164,9 @@ class Rematch:
             pairs=self.pairs.rows,
         )
 
-    def _pairing(self, rule: Rule) -> Pairing | None:
+    def _pairing(self, rule: Rule) -> Pairing:
         learning = self.kind.state.learned.get(_learned_name(rule))
         model = learning.model if learning else None
-        if rule.learn and model is None:
-            return None
         mirrored = rule.between[0] == rule.between[1] and rule.columns(0) == rule.columns(1)
         return Pairing(self.engine, comparison_for(rule, model), len(rule.lines), self.matching.max_shared, mirrored)
 
