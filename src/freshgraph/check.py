@@ -12,7 +12,9 @@ from freshgraph.errors import FreshgraphError, MissingFile, TransientError
 from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
+from freshgraph.ledger.manifest import Manifest
 from freshgraph.quadify.keys import keyed_rows
+from freshgraph.quadify.names import Names
 from freshgraph.quadify.renderings import unknown_references
 from freshgraph.quadify.screen import faults_query, screen
 from freshgraph.quadify.terms import compile_terms
@@ -36,10 +38,10 @@ def check_project(run: Run) -> Iterator[Finding]:
         yield from (Finding(name, "invalid", str(problem)) for problem in error.problems)
     try:
         run.ledger.storage.probe()
-        head = run.ledger.head()
+        head, readable = run.ledger.head(), True
     except FreshgraphError as error:
         yield Finding("ledger", "failed", str(error))
-        return
+        head, readable = Manifest(), False
     for name, mapping in config.mappings.items():
         for problem in unknown_references(config, mapping, list(head.sources)):
             yield Finding(name, "invalid", str(problem))
@@ -51,20 +53,20 @@ def check_project(run: Run) -> Iterator[Finding]:
             yield Finding(name, "warning", message)
     for name in config.settings.targets:
         try:
-            yield from _check_target(run, name)
+            yield from _check_target(run, name, readable=readable)
         except FreshgraphError as error:
             yield Finding(name, "failed", str(error))
 
 
-def _check_target(run: Run, name: str) -> Iterator[Finding]:
+def _check_target(run: Run, name: str, *, readable: bool) -> Iterator[Finding]:
+    """`readable` is said of the ledger."""
     settings, marker, faults = run.config.target(name)[1], None, []
     if not isinstance(settings, OxigraphSettings) or (run.config.root / settings.path).exists():
         with run.open_target(name) as target:
-            loader = run.loader(name, target)
-            faults = list(dict.fromkeys(target.probe(loader.names)))
+            faults = list(dict.fromkeys(target.probe(Names(run.config.settings.base))))
             yield from (Finding(name, "failed", fault) for fault in faults)
-            marker = None if faults else loader.checked_marker()
-    if not faults:
+            marker = run.loader(name, target).checked_marker() if readable and not faults else None
+    if readable and not faults:
         reached = f"{marker.generation if marker else 0} of {run.ledger.head().published}"
         yield Finding(name, "ok", f"The target is at generation {reached}.")
 

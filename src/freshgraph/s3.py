@@ -10,7 +10,7 @@ from typing import Any
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from freshgraph.airflow.aws import aws_hook
+from freshgraph.airflow.aws import aws_hook, logging_in
 from freshgraph.errors import FreshgraphError, TransientError
 
 _REMEDIES = {
@@ -45,7 +45,8 @@ class Prefix:
     @cached_property
     def client(self) -> Any:
         hook = aws_hook(self.conn_id, "s3", retries={"mode": "standard", "max_attempts": 4}, connect_timeout=10)
-        return hook.get_client_type()
+        with logging_in(self.conn_id):
+            return hook.get_client_type()
 
     @_again
     def get(self, name: str) -> Version:

@@ -37,6 +37,15 @@ def test_a_ledger_on_s3_gives_the_same_graph_and_keeps_nothing_on_the_worker(ws,
     assert s3.keys(bucket, "ledger/batches") == s3.keys(bucket, "ledger/probes") == []
 
 
+def test_a_folder_ledger_can_be_copied_to_s3(ws, s3, bucket):
+    ws.mapping()
+    ws.snapshot(DAY1, table("1,Ann"))
+    for file in filter(lambda path: path.is_file(), (ws.root / "state/ledger").rglob("*")):
+        s3.client.put_object(Bucket=bucket, Key=str(file.relative_to(ws.root / "state")), Body=file.read_bytes())
+    ws.settings(**s3.ledger(bucket))
+    assert (ws.snapshot(DAY2, table("1,Anna")).generation, ws.values()) == (2, ["Anna"])
+
+
 def test_the_conditional_put_alone_keeps_racing_writers_apart(ws, s3, monkeypatch):
     monkeypatch.setattr(Bucket, "lock", lambda *_: nullcontext())
     ws.settings(**s3.ledger())
@@ -71,7 +80,8 @@ def test_a_store_that_ignores_conditions_or_denies_access_is_refused(ws, s3):
     with pytest.raises(LedgerError, match="ignores conditional puts"):
         ws.snapshot(DAY1, table("1,Ann"))
     s3.fault = lambda method, *_: "denied" if method == "PUT" else None
-    (finding,) = ws.project.check()
+    finding, *others = ws.project.check()
+    assert [each.subject for each in others] == ["crm"]
     assert (finding.level, "put and delete objects" in finding.message) == ("failed", True)
     assert TOKEN not in finding.message
 
@@ -102,8 +112,10 @@ def test_files_are_checked_on_arrival_and_a_cache_spares_the_transfer(ws, s3, bu
     for key in s3.keys(bucket, "ledger/sources/crm/rows"):
         s3.client.put_object(Bucket=bucket, Key=key, Body=s3.read(bucket, key).replace(b"PAR1", b"PAR2", 1))
     assert ws.project.show("crm", 1)
-
-    ws.settings(**s3.ledger(bucket))
+    for copy in (ws.root / "cache").iterdir():
+        copy.write_bytes(b"PAR1")
+    with pytest.raises(TransientError, match="has been dropped"):
+        ws.project.show("crm", 1)
     with pytest.raises(LedgerError, match=r"s3://.*/rows/.* is missing or damaged"):
         ws.project.show("crm", 1)
 
@@ -119,7 +131,7 @@ def test_source_files_on_s3_by_date_and_glob(ws, s3, bucket):
     }
     for key, content in files.items():
         s3.client.put_object(Bucket=bucket, Key=key, Body=content)
-    ws.mapping(extract={"path": f"s3://{bucket}/in/{{ds}}/**/part-*", "conn_id": "aws_test"})
+    ws.mapping(extract={"path": f"s3://{bucket}/in/{{ds}}/**/part-**", "conn_id": "aws_test"})
 
     assert ws.project.backfill("crm", DAY1, DAY2).skipped == [DAY2]
     assert ws.values() == ["Ann", "Bo"]

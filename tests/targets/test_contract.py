@@ -80,6 +80,13 @@ def test_every_kind_of_value_comes_back_is_no_drift_and_can_be_removed(ws, store
     assert store.sizes() == exported_sizes(ws)
 
 
+def test_a_value_outlasts_the_removal_of_one_that_the_store_cannot_tell_from_it(ws, store):
+    ws.mapping(predicate_mapping={"seen": {"predicate_uri": "schema:seen", "obj_datatype": "datetime", "split": ";"}})
+    ws.snapshot("2026-03-01", "id,seen\n1,2024-03-05T09:30:00.1234Z;2024-03-05T09:30:00.1239Z\n")
+    ws.snapshot("2026-03-02", "id,seen\n1,2024-03-05T09:30:00.1234Z\n")
+    assert len(store.texts("current", SCHEMA + "seen")) == 1
+
+
 def test_the_sweep_finds_and_mends_what_was_done_to_the_store(ws, store):
     ws.mapping()
     ws.snapshot("2026-03-01", people(count := 2 * VIRTUOSO_MAX_ROWS))

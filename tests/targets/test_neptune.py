@@ -7,9 +7,10 @@ from itertools import count
 
 import pytest
 
-from freshgraph.errors import LoadPending, TargetError, TransientError
+from freshgraph.errors import FreshgraphError, LoadPending, TargetError, TargetMismatch, TransientError
+from freshgraph.health.readback import read_back
 from freshgraph.results import SweepCounts
-from tests.promises.helpers import DAY1, DAY2, DAY3, numbered, table
+from tests.promises.helpers import DAY1, DAY2, DAY3, numbered, sibling, table
 from tests.support.s3 import SECRET, TOKEN
 from tests.support.workspace import CURRENT, SCHEMA
 
@@ -200,3 +201,38 @@ def test_check_says_what_to_fix_and_shows_no_secret(ws, neptune, bucket, s3, mon
     monkeypatch.setenv("AIRFLOW_CONN_AWS_TEST", s3.env["AIRFLOW_CONN_AWS_TEST"].replace(SECRET, "wrong"))
     assert "does not match" in (said := faults())
     assert TOKEN not in said
+
+
+def test_a_stale_bulk_load_is_no_licence_to_replace_another_ledgers_graph(ws, neptune, bucket):
+    commit(ws, DAY1, "a")
+    with pytest.raises(LoadPending):
+        ws.project.load(wait=False)
+    other = sibling(ws, "other")
+    other.settings(targets={"graph": neptune.settings(bucket)})
+    commit(other, DAY1, "b")
+    neptune.loader.worker.submit(int).result()
+    other.project.rebuild()
+    with pytest.raises(TargetMismatch):
+        ws.project.load()
+    assert names(neptune) == all_called("b")
+
+
+def test_a_refused_start_is_staged_afresh_and_bad_credentials_stop_no_other_target(ws, neptune, s3, monkeypatch):
+    commit(ws, DAY1, "a")
+    neptune.fault = once("denied", when=on("start"))
+    with pytest.raises(TargetError):
+        ws.project.load()
+    moved = neptune.settings(s3.new_bucket())
+    monkeypatch.setenv("AIRFLOW_CONN_NOBODY", json.dumps({"conn_type": "aws", "extra": {"profile_name": "absent"}}))
+    ws.settings(targets={"first": moved | {"conn_id": "nobody"}, "graph": moved})
+    with pytest.raises(FreshgraphError, match='no credentials for the connection "nobody"'):
+        ws.project.refresh(date=DAY1)
+    assert names(neptune) == all_called("a")
+
+
+def test_a_load_that_ends_during_a_sweep_is_no_drift(ws, monkeypatch):
+    commit(ws, DAY1, "a")
+    ws.project.load()
+    commit(ws, DAY2, "b")
+    monkeypatch.setattr("freshgraph.health.sweep.read_back", lambda *given: (read_back(*given), ws.project.load()))
+    assert ws.project.reconcile().sources["crm"] == SweepCounts(pending=30)

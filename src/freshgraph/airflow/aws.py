@@ -1,10 +1,11 @@
 """An Airflow AWS connection as a hook, inside a task or outside Airflow altogether."""
 
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from freshgraph.errors import UsageError
+from freshgraph.errors import FreshgraphError, TransientError, UsageError
 
 
 def aws_hook(conn_id: str | None, service: str, **config: Any) -> Any:
@@ -26,3 +27,21 @@ def aws_hook(conn_id: str | None, service: str, **config: Any) -> Any:
         hook = AwsBaseHook(conn_id, client_type=service)
         hook.conn_config.botocore_config = hook.config.merge(Config(**config))
     return hook
+
+
+@contextmanager
+def logging_in(conn_id: str | None) -> Iterator[None]:
+    """Around what may read a profile or assume a role."""
+    from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTTPClientError
+
+    try:
+        yield
+    except (BotoCoreError, ClientError) as error:
+        answered = getattr(error, "response", None) or {}
+        cause = answered.get("Error", {}).get("Code") or type(error).__name__
+        passing = isinstance(error, ConnectionError | HTTPClientError) or "Throttl" in cause
+        passing |= answered.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
+        whose = f'the connection "{conn_id}"' if conn_id else "this machine"
+        raise (TransientError if passing else FreshgraphError)(
+            f"AWS gave no credentials for {whose} ({cause}). Check its keys, profile and role_arn."
+        ) from None

@@ -37,6 +37,12 @@ class Engine:
         self._claim(name, "TABLE")
         return int(self.value(f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {template}", **values))
 
+    def numbered(self, name: str, query: Sql, order: str) -> int:
+        """Keep a query's rows as `name`, with `_place` from 1 in this order. A window would take three times as long."""
+        rows = self.table(f"{name}_in_order", Sql(f"FROM ({query}) ORDER BY {order}"))
+        self.view(name, f"SELECT *, rowid + 1 AS _place FROM {identifier(f'{name}_in_order')}")
+        return rows
+
     def view(self, name: str, template: str, /, **values: object) -> None:
         self._claim(name, "VIEW")
         self.run(f"CREATE OR REPLACE TEMP VIEW {identifier(name)} AS {template}", **values)

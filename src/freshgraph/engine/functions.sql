@@ -95,3 +95,8 @@ CREATE MACRO duration_text(t) AS
 CREATE MACRO readable_key(key) AS coalesce(TRY(url_decode(key)), key);
 CREATE MACRO shown(terms) AS  -- for a sentence
     left(coalesce(nullif(regexp_replace(terms, '\^\^<[^>]*>', '', 'g').replace(chr(10), ', '), ''), 'no value'), 200);
+CREATE MACRO nearly_equal(a, b) AS  -- of typed literals: to the millisecond, or to 14 digits
+    starts_with(a, '"') AND ends_with(a, '>') AND (
+        regexp_extract(a, '^.*:\d\d(\.\d{1,3})?').rtrim('0.') = nullif(regexp_extract(b, '^.*:\d\d(\.\d{1,3})?').rtrim('0.'), '')
+        OR abs(TRY_CAST(split_part(a, '"', 2) AS DOUBLE) - TRY_CAST(split_part(b, '"', 2) AS DOUBLE))
+           < 1e-14 * greatest(abs(TRY_CAST(split_part(a, '"', 2) AS DOUBLE)), 1));

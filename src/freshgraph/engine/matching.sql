@@ -6,6 +6,10 @@ CREATE MACRO is_placeholder(t) AS regexp_full_match(t,
     '(?i)[ !-/:-@\[-`{-~\x{2010}-\x{2015}\x{2026}]*|[(\[<]?(#?n[/.]?a\.?|n a|nan|nil|null|\\n|none|unknown|undefined|'
     || 'unspecified|missing|blank|empty|tb[acd]|xxx+|no (data|name|value)|'
     || 'not (available|applicable|known|provided|set|specified)|#(name\?|ref!|value!|div/0!))[)\]>]?');
+CREATE MACRO as_exact(t) AS  -- trimming is slow, so only where an end may need it
+    CASE WHEN t >= '!' AND t < '~' AND NOT (ends_with(t, ' ') OR ends_with(t, chr(9)) OR ends_with(t, chr(10))
+              OR ends_with(t, chr(13)) OR ends_with(t, chr(160)) OR ends_with(t, chr(8239))) THEN t
+         WHEN t IS NOT NULL THEN unless_empty(strip(t)) END;
 CREATE MACRO folded(t) AS
     trim(regexp_replace(regexp_replace(lower(nfc_normalize(t)), '[\x{AD}\x{200B}\x{FEFF}]', '', 'g'),
                         '[\pZ\p{Cc}]+', ' ', 'g'));

@@ -88,6 +88,8 @@ class S3Files(Files):
     def _glob(self, pattern: str) -> list[str]:
         from fsspec.utils import glob_translate
 
+        # As on disk, `**` beside other text is a plain `*`.
+        pattern = re.sub(r"(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])", "*", pattern)
         fits, fixed = re.compile(glob_translate(pattern)).match, _fixed_start(pattern).rfind("/")
         return [place for place in self._listed(pattern) if fits(place) and "/." not in place[fixed:]]
 

@@ -17,7 +17,7 @@ from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.health import Sweep
-from freshgraph.ledger.receipts import Receipts
+from freshgraph.ledger.receipts import Receipt, Receipts
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import rendering_for
 from freshgraph.quadify.screen import screen
@@ -67,7 +67,7 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
     engine, config = run.engine, run.config
     # The store is read first and the source second, so the store is never the newer, whatever is loaded meanwhile.
     with run.open_target(target) as store:
-        loader = run.loader(target, store)
+        loader, receipt = run.loader(target, store), Receipts(run.ledger.storage, target).latest()
         marker, draft = loader.checked_marker(), loader.draft
         if marker and not marker.complete:
             raise TransientError(f"{target} is part way through a load, so it cannot be swept. Refresh it first.")
@@ -86,7 +86,7 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
     batch = extract_batch(engine, config, rendering.mapping, batches, None, day, None)
     use_batch(engine, batches, batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
-    scope = Scope(target, parts, at, until, _waiting(draft, rendering, target, marker), store.spelled)
+    scope = Scope(target, parts, at, until, _waiting(draft, rendering, receipt, marker), store.spelled)
     Comparison(draft, rendering, scope).find()
 
     summary = {row["kind"]: row for row in engine.records(STEPS["summary"])}
@@ -140,9 +140,8 @@ def _has_rows_after(draft: Draft, source: str, day: date) -> bool:
     return bool(draft.engine.value(later, rows=draft.scan(source, "rows"), day=day))
 
 
-def _waiting(draft: Draft, rendering: Rendering, target: str, marker: Marker | None) -> list[int]:
+def _waiting(draft: Draft, rendering: Rendering, receipt: Receipt | None, marker: Marker | None) -> list[int]:
     """A store that once had a generation and lost it is not merely waiting for it."""
-    receipt = Receipts(draft.ledger.storage, target).latest()
     loaded = max(marker.generation if marker else 0, receipt.generation if receipt else 0)
     oldest = draft.now - allowance(rendering.mapping)
     waiting = list(draft.ledger.changes_since(loaded, draft.head))

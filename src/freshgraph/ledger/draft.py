@@ -83,19 +83,19 @@ class Draft:
         stored = self.ledger.local([each for each in segments if each.path not in self._staged], self.engine.scratch)
         return parquet([self._staged.get(each.path) or stored[each.path] for each in segments])
 
-    def write(self, folder: str, query: Sql) -> list[Segment]:
+    def write(self, folder: str, query: Sql, codec: str = "zstd") -> list[Segment]:
         """The query's rows as a new segment, or none if it has no rows."""
         name = f"{self._new_name()}.parquet"
         file = self.engine.scratch / name
-        rows = self.engine.write_parquet(query, file)
+        rows = self.engine.write_parquet(query, file, codec)
         if not rows:
             file.unlink()
             return []
         self._staged[f"{folder}/{name}"] = file
         return [Segment(path=f"{folder}/{name}", rows=rows, sha256=checksum(file))]
 
-    def append(self, source: str, table: str, query: Sql) -> None:
-        if written := self.write(f"sources/{source}/{table}", query):
+    def append(self, source: str, table: str, query: Sql, codec: str = "zstd") -> None:
+        if written := self.write(f"sources/{source}/{table}", query, codec):
             self.state(source).tables.setdefault(table, []).extend(written)
 
     def count(self, changes: list[Segment]) -> tuple[int, int]:

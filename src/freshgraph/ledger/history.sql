@@ -16,11 +16,11 @@ SELECT s.* FROM $rows AS s LEFT JOIN anchors AS a USING (_key)
 WHERE coalesce(s._version < a._version OR s._version = a._version AND s._read_at < a._read_at, false) = $below
 ORDER BY _key;
 
--- latest: each key's last row or absence. A key's only statement needs no sorting.
+-- latest: each key's last row or absence, and the generation that first had the key. A key's only statement needs no sorting.
 WITH several AS MATERIALIZED (SELECT _key FROM $rows GROUP BY _key HAVING count(*) > 1), stated AS (
-    SELECT * FROM $rows SEMI JOIN several USING (_key)
+    SELECT *, min(_generation) OVER (PARTITION BY _key) AS _arrived FROM $rows SEMI JOIN several USING (_key)
     QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 )
 SELECT * FROM stated WHERE _state IN ('row', 'absent')
 QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC) = 1
-UNION ALL SELECT * FROM $rows ANTI JOIN several USING (_key) WHERE _state IN ('row', 'absent');
+UNION ALL SELECT *, _generation FROM $rows ANTI JOIN several USING (_key) WHERE _state IN ('row', 'absent');

@@ -51,7 +51,8 @@ class Keyed:
 
     def replace(self, rows: Sql) -> None:
         self.draft.state(self.owner).tables[self.table] = []
-        self.draft.append(self.owner, self.table, Sql(f"{self._none} UNION ALL BY NAME ({rows})"))
+        # Every run scans this file several times, so it is quick to read rather than small.
+        self.draft.append(self.owner, self.table, Sql(f"{self._none} UNION ALL BY NAME ({rows})"), codec="lz4")
 
     def _latest(self, segments: list[Segment]) -> Sql:
         last = f"QUALIFY file_index = max(file_index) OVER (PARTITION BY {self.key})" if segments[1:] else ""

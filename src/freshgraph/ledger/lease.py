@@ -59,6 +59,10 @@ class S3Lease:
         except FileNotFoundError:
             self.before_first_use()
             return self._write(self.seconds, None)
+        if not present.content:
+            # A folder's lock file, copied along with its ledger.
+            self.before_first_use()
+            return self._write(self.seconds, present.etag)
         held = json.loads(present.content)
         if held["seconds"] and present.age <= held["seconds"] + 1:
             return False

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from freshgraph.errors import LedgerError
+from freshgraph.errors import LedgerError, TransientError
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.manifest import FORMAT, Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.storage import Storage, checksum
@@ -76,13 +76,19 @@ class Ledger:
 
     def verify_head(self, scratch: Path) -> None:
         """Raises for the first file in use that is not as it was written."""
-        head = self.head()
+        head, spoilt = self.head(), []
         tables = (
             table for source in head.sources | head.entities for table in self.state(head, source).tables.values()
         )
         for segment in chain(self.manifest(head.published).changes, *tables):
-            if checksum(self.local([segment], scratch)[segment.path]) != segment.sha256:
+            if checksum(file := self.local([segment], scratch)[segment.path]) == segment.sha256:
+                continue
+            if file.is_relative_to(self.storage.root):
                 raise self.damaged(segment.path, "is damaged")
+            file.unlink()
+            spoilt.append(file)
+        if spoilt:
+            raise TransientError(f"{spoilt[0]}, a copy of a ledger file, was damaged and has been dropped. Run again.")
 
     def damaged(self, name: str, how: str) -> LedgerError:
         return LedgerError(f"The ledger file {self.storage.root}/{name} {how}. Restore it from a backup.")

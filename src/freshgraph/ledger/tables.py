@@ -28,8 +28,9 @@ COLUMNS = {
     f"value VARCHAR, cause VARCHAR, detail VARCHAR, {_RANK}, _at TIMESTAMP, opened_at TIMESTAMP, "
     "decided_by VARCHAR, _generation BIGINT",
     # An entity's records, numbered by age; the values that rules compare follow. Each holds one id, in a numbered
-    # slot: its own fingerprint, or `own_id`. `entity` is the slot whose id its entity has. A row with no source holds
-    # an id that its record left behind. Records that rules or stewards could link share a `component`.
+    # slot: its own fingerprint, or `own_id`. `entity` is the slot whose id its entity has, and `entity_id` that id, or
+    # NULL for its own fingerprint. A row with no source holds an id that its record left behind. Records that rules
+    # or stewards could link share a `component`.
     "members": "n BIGINT, source VARCHAR, _key VARCHAR, live BOOLEAN, slot BIGINT, own_id VARCHAR, entity BIGINT, "
     "entity_id VARCHAR, component BIGINT",
     # The members that a rule links, or nearly does.

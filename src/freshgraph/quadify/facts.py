@@ -75,7 +75,11 @@ def changed_quads(draft: Draft, old: Side | None, new: Side, stored_days: Sql) -
         return Sql(f"SELECT true AS added, * FROM ({_quads(draft, new, new_days)})")
     engine.table("old_quads", _quads(draft, old, days_before))
     engine.table("new_quads", _quads(draft, new, days_after))
-    return Sql(STEPS["difference"])
+    return difference("old_quads", "new_quads")
+
+
+def difference(old: str, new: str) -> Sql:
+    return Sql(f"FROM ({sql(STEPS['difference'], old=Sql(old), new=Sql(new))})")
 
 
 def find_revisions(engine: Engine, side: Side) -> int:

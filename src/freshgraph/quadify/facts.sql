@@ -37,7 +37,11 @@ FROM (SELECT _day, 1 AS records FROM new_dated UNION ALL SELECT _day, -1 FROM ol
 -- days: of the days touched, those whose graph holds anything.
 SELECT _day FROM ($counts) SEMI JOIN day_counts USING (_day) GROUP BY _day HAVING sum(records) > 0;
 
--- difference: the quads to add and to remove.
-SELECT true AS added, * FROM new_quads ANTI JOIN old_quads USING (part, graph, subject, predicate, object)
-UNION ALL
-SELECT false, * FROM old_quads ANTI JOIN new_quads USING (part, graph, subject, predicate, object);
+-- difference: the quads to add and to remove. A store may keep two close values as one, so a survivor is added again.
+WITH removed AS MATERIALIZED (FROM $old ANTI JOIN $new USING (part, graph, subject, predicate, object))
+SELECT true AS added, * FROM $new ANTI JOIN $old USING (part, graph, subject, predicate, object)
+UNION ALL SELECT false, * FROM removed
+UNION ALL SELECT true, * FROM (
+    FROM $new AS n SEMI JOIN removed AS r
+    ON n.graph = r.graph AND n.subject = r.subject AND n.predicate = r.predicate AND nearly_equal(n.object, r.object)
+) SEMI JOIN $old USING (part, graph, subject, predicate, object);

@@ -4,6 +4,7 @@ from freshgraph import progress
 from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
+from freshgraph.quadify.facts import difference
 from freshgraph.resolve.kinds import Kind, resolved_kinds
 from freshgraph.resolve.matching.components import find_components
 from freshgraph.resolve.matching.doubts import doubts
@@ -12,11 +13,6 @@ from freshgraph.resolve.policy import questions
 from freshgraph.resolve.questions import update_questions
 from freshgraph.resolve.weave import lots_for, weave
 from freshgraph.results import RunResult
-
-_DIFFERENCE = """
-    SELECT true AS added, * FROM now_woven ANTI JOIN was_woven USING (graph, subject, predicate, object)
-    UNION ALL SELECT false, * FROM was_woven ANTI JOIN now_woven USING (graph, subject, predicate, object)
-"""
 
 
 def settle(draft: Draft, nudges: dict[str, Nudge] | None = None) -> RunResult:
@@ -62,7 +58,8 @@ class Settling:
     def _rematch(self, kind: Kind, *, new_rules: bool) -> None:
         if not Rematch(kind, new_rules=new_rules).run(self._touched(kind), self.nudges.get(kind.name, Nudge())):
             return
-        moved = Sql("SELECT source, _key FROM updated WHERE moved")
+        self.engine.table("movers", "SELECT source, _key FROM updated WHERE moved")
+        moved = Sql("FROM movers")
         self._touch(kind.name, moved)
         self.engine.run(Sql(f"INSERT INTO moves {moved}"))
         self.result.moved += self.engine.value(f"SELECT count(*) FROM ({moved}) WHERE source <> ''")
@@ -113,7 +110,7 @@ class Settling:
                 records = Sql(f"SELECT source, _key FROM unsettled {f'WHERE lot = {lot}' if lots > 1 else ''}")
                 engine.table("was_woven", weave(was, records))
                 engine.table("now_woven", weave(kind, records))
-                self.draft.changes += (changes := self.draft.write("changes", Sql(_DIFFERENCE)))
+                self.draft.changes += (changes := self.draft.write("changes", difference("was_woven", "now_woven")))
                 self.result.include(RunResult(0, *self.draft.count(changes)))
                 if asks:
                     engine.run(Sql(f"INSERT INTO asking {questions()}"))

@@ -1,14 +1,17 @@
 """Neptune's bulk loader API: starting jobs, finding them again, and what their statuses mean."""
 
+import logging
 import re
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from freshgraph.airflow.aws import aws_hook
+from freshgraph.airflow.aws import aws_hook, logging_in
 from freshgraph.errors import FreshgraphError, TargetError, TransientError
 from freshgraph.targets.endpoint import refusal, retrying
 
+log = logging.getLogger(__name__)
 POLL_SECONDS = 5.0
 ERRORS_SHOWN = 20
 _RUNNING = {"LOAD_NOT_STARTED", "LOAD_IN_QUEUE", "LOAD_IN_PROGRESS"}
@@ -64,14 +67,16 @@ class BulkLoader:
     @cached_property
     def hook(self) -> Any:
         # A start has no idempotency token, so a retry of boto3's own could load twice.
-        hook = aws_hook(self.conn_id, "neptunedata", retries={"total_max_attempts": 1})
-        if not (self.region or hook.get_session().region_name):
-            raise TargetError(f'The target {self.target} has no region. Add "region:", or set it in the connection.')
-        return hook
+        return aws_hook(self.conn_id, "neptunedata", retries={"total_max_attempts": 1})
 
     @cached_property
     def session(self) -> Any:
-        return self.hook.get_session(region_name=self.region)
+        hook = self.hook
+        with logging_in(self.conn_id):
+            session = hook.get_session(region_name=self.region)
+        if not session.region_name:
+            raise TargetError(f'The target {self.target} has no region. Add "region:", or set it in the connection.')
+        return session
 
     @cached_property
     def client(self) -> Any:
@@ -148,8 +153,10 @@ class BulkLoader:
 
 
 def worth_resuming(loader: BulkLoader, load_id: str | None) -> bool:
-    """Whether a wait is over. A fault ends it too, so that the load itself meets and reports that."""
+    """Whether a wait is over. A fault ends it too, after a pause, so that the load itself meets and reports that."""
     try:
         return not (load_id and (job := loader.job(load_id)) and job.running)
-    except FreshgraphError:
+    except FreshgraphError as error:
+        log.warning("The bulk load %s cannot be watched from here: %s", load_id, error)
+        time.sleep(6 * POLL_SECONDS)
         return True

@@ -39,6 +39,9 @@ class Loader:
 
     def catch_up(self) -> LoadResult:
         """Raises LoadPending while the store loads in the background. The result then covers that load too."""
+        # Giving up a stale bulk load overwrites the marker, which must therefore be ours.
+        if (marker := self.target.marker(self.names)) and marker.complete:
+            self._check(marker)
         earlier = self.target.resume(self.names)
         if earlier:
             self._leave_receipt(earlier.goal.generation, timed=not earlier.result.rebuilt)
@@ -60,12 +63,15 @@ class Loader:
         if marker is None and self.target.holds_any(self._graphs()):
             raise self._mismatch("has quads in this project's graphs but names no generation")
         if marker and marker.complete:
-            # Another worker may have committed and loaded since this one read the ledger.
-            if marker.generation > self.head.generation and marker.generation > (end := self.ledger.head().generation):
-                raise self._mismatch(f"is at generation {marker.generation}, but the ledger ends at {end}")
-            if marker.hash != self.ledger.hash_of(marker.generation):
-                raise self._mismatch(f"holds a generation {marker.generation} that is not this ledger's")
+            self._check(marker)
         return marker
+
+    def _check(self, marker: Marker) -> None:
+        # Another worker may have committed and loaded since this one read the ledger.
+        if marker.generation > self.head.generation and marker.generation > (end := self.ledger.head().generation):
+            raise self._mismatch(f"is at generation {marker.generation}, but the ledger ends at {end}")
+        if marker.hash != self.ledger.hash_of(marker.generation):
+            raise self._mismatch(f"holds a generation {marker.generation} that is not this ledger's")
 
     def _load(self) -> LoadResult:
         marker = self.checked_marker()

@@ -17,6 +17,7 @@ from typing import Any
 
 import httpx
 
+from freshgraph.airflow.aws import logging_in
 from freshgraph.config.targets import NeptuneSettings
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, LoadPending, TargetError
@@ -54,7 +55,9 @@ class Signed(httpx.Auth):
     requires_request_body = True
 
     def __init__(self, loader: BulkLoader) -> None:
-        self.region, self.credentials = loader.session.region_name, loader.session.get_credentials()
+        self.conn_id = loader.conn_id
+        with logging_in(self.conn_id):
+            self.region, self.credentials = loader.session.region_name, loader.session.get_credentials()
         if self.credentials is None:
             raise TargetError(f'The target {loader.target} has no AWS credentials. Check "conn_id:".')
 
@@ -63,7 +66,8 @@ class Signed(httpx.Auth):
         from botocore.awsrequest import AWSRequest
 
         signed = AWSRequest("POST", str(request.url), {"Host": request.headers["Host"]}, request.content)
-        SigV4Auth(self.credentials.get_frozen_credentials(), "neptune-db", self.region).add_auth(signed)
+        with logging_in(self.conn_id):
+            SigV4Auth(self.credentials.get_frozen_credentials(), "neptune-db", self.region).add_auth(signed)
         request.headers.update(dict(signed.headers))
         yield request
 
@@ -129,6 +133,7 @@ class NeptuneTarget(SparqlTarget):
             lambda: self.staging.delete(trial),
             self.loader.recent,
             lambda: self.loader.job(str(uuid.uuid4())),
+            lambda: self.loader.cancel(str(uuid.uuid4())),
         ):
             try:
                 attempt()
@@ -153,7 +158,13 @@ class NeptuneTarget(SparqlTarget):
                 self._seal(names, note)
                 self._forget(note)
                 raise failure
-            self._start(names, note, "low" if jobs else self.settings.parallelism)
+            try:
+                self._start(names, note, "low" if jobs else self.settings.parallelism)
+            except TargetError:
+                # The remedy may be another staging prefix, so the next run stages its own parts.
+                self._seal(names, note)
+                self._forget(note)
+                raise
         self._seal(names, note)
         self.mark(names, note.load.goal)
         self._forget(note)

@@ -1,6 +1,8 @@
 """From a target's settings to an open store. A remote one's libraries are imported only when it is used."""
 
+import re
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -68,18 +70,24 @@ def _sparql(name: str, settings: SparqlSettings, http: Any, check_lease: Callabl
     from freshgraph.targets.endpoint import Endpoint
     from freshgraph.targets.sparql import SparqlTarget
 
-    urls, password = [settings.url, settings.update_url or settings.url], ""
+    urls, secrets = [settings.url, settings.update_url or settings.url], []
     if settings.conn_id:
-        connection = find_connection(settings.conn_id)
+        connection, whose = find_connection(settings.conn_id), f'The connection "{settings.conn_id}"'
         password, host = connection.password or "", connection.host or ""
+        secrets = [b64encode(f"{connection.login}:{password}".encode()).decode(), password.strip()]
         if settings.auth == "bearer":
+            if not re.fullmatch("[!-~]+", password.strip()):
+                raise TargetError(f"{whose} has no token as its password, or one with a space in it. Enter it again.")
             http.headers["Authorization"] = f"Bearer {password.strip()}"
         elif connection.login:
             http.auth = (httpx.DigestAuth if settings.auth == "digest" else httpx.BasicAuth)(connection.login, password)
         if not host and any(url.startswith("/") for url in urls):
-            raise TargetError(f'The connection "{settings.conn_id}" has no host. Add one, or give {name} a whole URL.')
-        scheme = connection.schema or ("https" if connection.conn_type == "https" else "http")
-        root = httpx.URL(host if "://" in host else f"{scheme}://{host}").copy_with(userinfo=b"")
-        root = root.copy_with(port=connection.port) if connection.port else root
-        urls = [str(root.join(url)) for url in urls]
-    return SparqlTarget(Endpoint(name, http, urls[0], urls[1], [password]), settings.max_update_quads, check_lease)
+            raise TargetError(f"{whose} has no host. Add one, or give {name} a whole URL.")
+        scheme = "https" if "https" in (connection.schema, connection.conn_type) else "http"
+        try:
+            root = httpx.URL(host if "://" in host else f"{scheme}://{host}").copy_with(userinfo=b"")
+            root = root.copy_with(port=connection.port) if connection.port else root
+            urls = [str(root.join(url)) for url in urls]
+        except httpx.InvalidURL:
+            raise TargetError(f"{whose} has a host or port that cannot be part of a URL. Correct it.") from None
+    return SparqlTarget(Endpoint(name, http, urls[0], urls[1], secrets), settings.max_update_quads, check_lease)

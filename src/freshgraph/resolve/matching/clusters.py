@@ -12,10 +12,11 @@ from freshgraph.resolve.matching.contest import BY_STEWARD, Link, settle_contest
 STEPS = steps_beside(__file__)
 
 
-def find_clusters(engine: Engine, matching: Matching, strangers: list[str]) -> None:
+def find_clusters(engine: Engine, matching: Matching, strangers: list[str]) -> bool:
     """Expects `region`, `region_pairs`, `merges`, `apart` and `vouched`. `strangers` count as new to their entities.
 
-    Leaves `components` and `clusters` (n, root), and what is in doubt in `mutual` and `growing`.
+    Leaves `components` and `clusters` (n, root), and returns whether they are the same. Doubts are left in `mutual`
+    and `growing`.
     """
     one_to_one = [index for index, rule in enumerate(matching.rules) if rule.one_to_one]
     find_components(engine, "components", Sql("SELECT a, b FROM region_pairs WHERE NOT near UNION ALL FROM merges"))
@@ -27,13 +28,17 @@ def find_clusters(engine: Engine, matching: Matching, strangers: list[str]) -> N
     if with_rivals:
         find_components(engine, "clusters", Sql("FROM links"))
     else:
-        engine.table("clusters", "FROM components")
+        engine.view("clusters", "FROM components")
     limited = matching.one_per_entity or engine.value("SELECT count(*) FROM apart")
-    if limited and engine.table("contested", STEPS["contested"], single=matching.one_per_entity or [""]):
+    if contested := limited and engine.table("contested", STEPS["contested"], single=matching.one_per_entity or [""]):
         _settle_contests(engine, matching)
     engine.table("parts", STEPS["parts"], max_growth=matching.max_growth, strangers=strangers or [""])
-    if engine.table("growing", STEPS["growing"], max_growth=matching.max_growth):
-        engine.table("clusters", "FROM clusters ANTI JOIN growing USING (n) UNION ALL SELECT n, held_root FROM growing")
+    if growing := engine.table("growing", STEPS["growing"], max_growth=matching.max_growth):
+        engine.table(
+            "restrained", "FROM clusters ANTI JOIN growing USING (n) UNION ALL SELECT n, held_root FROM growing"
+        )
+        engine.view("clusters", "FROM restrained WHERE n <> root")
+    return not (with_rivals or contested or growing)
 
 
 def _settle_contests(engine: Engine, matching: Matching) -> None:
@@ -46,7 +51,8 @@ def _settle_contests(engine: Engine, matching: Matching) -> None:
         placed += (each for each in settle_contest(links, apart[root], matching) if each[0] != each[1])
     engine.load("settled", {"n": [n for n, _ in placed], "root": [root for _, root in placed]})
     engine.table(
-        "clusters",
+        "uncontested",
         "FROM clusters ANTI JOIN contested USING (root)"
         " UNION ALL SELECT CAST(n AS BIGINT), CAST(root AS BIGINT) FROM settled",
     )
+    engine.view("clusters", "FROM uncontested")

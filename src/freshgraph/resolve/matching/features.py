@@ -49,8 +49,8 @@ class Features:
         wanted = (feature for feature, sources in self.sources.items() if mapping.source_name in sources)
         return [self.names[feature] for feature in wanted if not mapping.column_called(feature.column)]
 
-    def latest(self, draft: Draft, rendering: Rendering, keys: Sql | None) -> Sql:
-        """(source, _key, live, f0, f1, ...)"""
+    def latest(self, draft: Draft, rendering: Rendering, keys: Sql | None, *, deep: bool) -> Sql:
+        """(source, _key, arrived, live, f0, f1, ...). Only with `deep` is `arrived` right for old records."""
         mapping, values, columns = rendering.mapping, ["_state = 'row' AS live"], set()
         for feature, name in self.names.items():
             column = mapping.column_called(feature.column) if mapping.source_name in self.sources[feature] else None
@@ -59,11 +59,11 @@ class Features:
         rows = sql(
             "(SELECT $columns FROM $stored $only)",
             columns=joined(["_key, _version, _read_at, _generation, _state", *sorted(columns)]),
-            stored=statements(draft, rendering, deep=False),
+            stored=statements(draft, rendering, deep=deep),
             only=Sql(f"SEMI JOIN ({keys}) USING (_key)" if keys else ""),
         )
         return sql(
-            "SELECT $source AS source, _key, $values FROM ($latest)",
+            "SELECT $source AS source, _key, _arrived AS arrived, $values FROM ($latest)",
             source=mapping.source_name,
             values=joined(values),
             latest=latest_statements(rows),

@@ -13,7 +13,5 @@ def normalised(value: Value, how: Normaliser) -> Sql:
             return sql("CAST(epoch($time) AS VARCHAR)", time=lexical.timestamp(value))
         case "number":
             return lexical.decimal(value)
-        case "exact":
-            return value.sql("unless_empty($stripped)")
-        case "text" | "email" | "domain" | "phone" | "company_name":
+        case "exact" | "text" | "email" | "domain" | "phone" | "company_name":
             return value.sql("$function($text)", function=Sql(f"as_{how}"))

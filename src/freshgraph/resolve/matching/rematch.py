@@ -33,30 +33,31 @@ class Rematch:
         self.features, self.new_rules = Features(self.matching), new_rules
         self.names = list(self.features.names.values())
         self.members, self.pairs = kind.table("members", self.names), kind.table("pairs")
-        self.everything = new_rules or any(map(self._must_learn, self.matching.rules))
+        self.first = not self.members.segments
+        self.everything = new_rules or self.first or any(map(self._must_learn, self.matching.rules))
 
     def run(self, touched: Sql, nudge: Nudge) -> bool:
         """Whether anything was matched again. If so, it leaves `updated`, and what `find_clusters` does."""
         engine, state = self.engine, self.kind.state
         engine.define("matching")
-        first = not self.members.segments
         if not (self._find_changed(touched) or nudge.reconsidered):
             return False
-        state.numbered += engine.value("SELECT count(*) FROM changed WHERE is_new")
         self._find_decided()
         if self.everything:
             self._pair_all()
         else:
             self._pair_changed(nudge)
-        find_clusters(engine, self.matching, nudge.strangers)
-        if first:
-            engine.view("assigned", STEPS["first_assigned"])
+        unlimited = find_clusters(engine, self.matching, nudge.strangers)
+        if self.first:
+            engine.table("followers", STEPS["followers"], own_id=OWN_ID)
+            component = ("f.entity", "") if unlimited else ("root", "LEFT JOIN components USING (n)")
+            engine.view("updated", STEPS["first_updated"], component=Sql(component[0]), components=Sql(component[1]))
         else:
             engine.table("heirs", STEPS["heirs"], last=_LAST)
             engine.table("placed", STEPS["placed"])
             state.numbered += engine.table("ghosts", STEPS["ghosts"], numbered=state.numbered, own_id=OWN_ID)
             engine.table("assigned", STEPS["assigned"], last=_LAST)
-        engine.table("updated", STEPS["updated"], features=self._columns("r.{}"), own_id=OWN_ID)
+            engine.table("updated", STEPS["updated"], features=self._columns("r.{}"), own_id=OWN_ID)
         rows = f"SELECT {column_names('members')} {self._columns('{}')} FROM updated"
         if self.everything:
             self.members.replace(Sql(rows))
@@ -70,48 +71,62 @@ class Rematch:
 
     def _find_changed(self, touched: Sql) -> int:
         """Leaves `changed`, and `members` as it is with them."""
-        engine, draft, renderings = self.engine, self.kind.draft, self.kind.renderings
-        each_source = [f"SELECT source, _key, live, 0 AS arrived {self._columns('{}')} FROM {self._no_members()}"]
-        for source, rendering in renderings.items():
-            keys = None if self.everything else sql("FROM $touched WHERE source = $s", touched=touched, s=source)
-            if keys and not engine.value(f"SELECT EXISTS ({keys})"):
-                continue
-            latest = self.features.latest(draft, rendering, keys)
-            if self.members.segments:
-                each_source.append(f"SELECT *, 0 AS arrived FROM ({latest})")
-            else:
-                ages = f"SELECT _key, _generation AS arrived FROM {draft.scan(source, 'aliases')}"
-                each_source.append(f"FROM ({latest}) LEFT JOIN ({ages}) USING (_key)")
-        engine.view("latest", Sql(f"({joined(each_source, ') UNION ALL BY NAME (')})"))
-        stored = self.members.rows
-        if not self.everything:
-            engine.table("stored", "FROM $all SEMI JOIN $touched USING (source, _key)", all=stored, touched=touched)
-        values = {}
-        for name in self.names:
-            unread = [source for source, each in renderings.items() if name in self.features.unread(each.mapping)]
-            keeps = unread and not self.new_rules
-            values[name] = f"if(source IN {literal(unread)}, s.{name}, l.{name})" if keeps else f"l.{name}"
-        count = engine.table(
-            "changed",
-            STEPS["changed"],
-            numbered=self.kind.state.numbered,
-            features=joined((f", {value} AS {name}" for name, value in values.items()), ""),
-            stored=stored if self.everything else Sql("stored"),
-            everything=self.everything,
-            differs=any_of(
-                f"{value} IS DISTINCT FROM s.{name}" for name, value in values.items() if not self.everything
-            ),
+        engine, state, stored = self.engine, self.kind.state, self.members.rows
+        sources = self._find_latest(touched)
+        if self.first:
+            unstored = ["n", "slot", "entity", "component"], ["own_id", "entity_id"]
+            typed = (
+                f"CAST(NULL AS {kind}) AS {c}"
+                for kind, cs in zip(("BIGINT", "VARCHAR"), unstored, strict=True)
+                for c in cs
+            )
+            differing = sql(STEPS["first_differing"], unstored=joined(typed))
+        else:
+            if not self.everything:
+                only = "FROM $all SEMI JOIN $touched USING (source, _key) WHERE source IN $sources"
+                engine.table("stored", only, all=stored, touched=touched, sources=sources or [""])
+            values = self._values()
+            unlike = (f"{value} IS DISTINCT FROM s.{name}" for name, value in values.items() if not self.everything)
+            differing = sql(
+                STEPS["differing"],
+                features=joined((f", {value} AS {name}" for name, value in values.items()), ""),
+                stored=stored if self.everything else Sql("stored"),
+                everything=self.everything,
+                unlike=joined(unlike, empty="false"),
+            )
+        count = engine.numbered(
+            "differing", differing, f"{'' if self.first else 'n NULLS FIRST, '}arrived, source, _key"
         )
-        own = joined(f"coalesce({column}, n) AS {column}" for column in ("slot", "entity", "component"))
-        members = f"SELECT * EXCLUDE (is_new) REPLACE ({own}) FROM changed"
-        if not self.everything:
-            members += f" UNION ALL BY NAME SELECT *, live AS was_live FROM {stored} ANTI JOIN changed USING (n)"
-        engine.view("members", Sql(members))
+        engine.view("changed", STEPS["changed"], next=Sql(f"{state.numbered} + _place"))
+        state.numbered += engine.value("SELECT count(*) FROM differing WHERE n IS NULL")
+        rest = f"UNION ALL BY NAME SELECT *, live AS was_live FROM {stored} ANTI JOIN changed USING (n)"
+        engine.view("members", Sql(f"FROM changed {'' if self.everything else rest}"))
         return count
 
-    def _no_members(self) -> Sql:
+    def _find_latest(self, touched: Sql) -> list[str]:
+        """Leaves `latest`, and returns the sources that were touched."""
+        engine, renderings = self.engine, self.kind.renderings
+        sources = (
+            list(renderings)
+            if self.everything
+            else [s for (s,) in engine.rows(f"SELECT DISTINCT source FROM {touched}")]
+        )
         texts = self._columns("CAST(NULL AS VARCHAR) AS {}")
-        return Sql(f"(SELECT * {texts} FROM ({no_rows('members')}))")
+        each = [f"SELECT source, _key, n AS arrived, live {texts} FROM ({no_rows('members')})"]
+        for source in (source for source in sources if source in renderings):
+            keys = None if self.everything else sql("FROM $touched WHERE source = $s", touched=touched, s=source)
+            each.append(self.features.latest(self.kind.draft, renderings[source], keys, deep=self.first))
+        engine.view("latest", Sql(f"({joined(each, ') UNION ALL (')})"))
+        return sources
+
+    def _values(self) -> dict[str, str]:
+        """Each feature as it now is, or as it was stored where its column is no longer read."""
+        values = {}
+        for name in self.names:
+            unread = [source for source, r in self.kind.renderings.items() if name in self.features.unread(r.mapping)]
+            keeps = unread and not self.new_rules
+            values[name] = f"if(source IN {literal(unread)}, s.{name}, l.{name})" if keeps else f"l.{name}"
+        return values
 
     def _find_decided(self) -> None:
         engine, decisions = self.engine, self.kind.decisions
@@ -142,17 +157,18 @@ class Rematch:
     def _pair_changed(self, nudge: Nudge) -> None:
         engine = self.engine
         engine.table("pair_changes", Sql(f"SELECT *, false AS gone FROM ({no_rows('pairs')})"))
-        sources = {source for (source,) in engine.rows("SELECT DISTINCT source FROM changed")}
         for index, rule in enumerate(self.matching.rules):
-            if sources.intersection(rule.between):
-                now = [self.features.side(rule, side, "members") for side in (0, 1)]
-                before = [
-                    self.features.side(rule, side, "(FROM stored SEMI JOIN changed USING (n))") for side in (0, 1)
-                ]
-                engine.table("found", self._pairing(rule).changed_pairs(now, before, Sql("changed")))
-                engine.run(
-                    Sql(f"INSERT INTO pair_changes {sql(STEPS['pair_changes'], pairs=self.pairs.rows, rule=index)}")
+            unlike = (
+                f"unlike[{self.names.index(name) + 1}]" for side in (0, 1) for name in self.features.of(rule, side)
+            )
+            concerned = "FROM changed WHERE source IN $sources AND (live <> was_live OR $unlike)"
+            if engine.table("concerned", concerned, sources=rule.between, unlike=any_of(unlike)):
+                now, fresh, before = (
+                    [self.features.side(rule, side, rows) for side in (0, 1)]
+                    for rows in ("members", "concerned", "(FROM stored SEMI JOIN concerned USING (n))")
                 )
+                engine.table("found", self._pairing(rule).changed_pairs(now, fresh, before, Sql("concerned")))
+                engine.run("INSERT INTO pair_changes " + STEPS["pair_changes"], pairs=self.pairs.rows, rule=index)
         changes = "SELECT * EXCLUDE (gone) FROM pair_changes WHERE"
         self.pairs.put(Sql(f"{changes} NOT gone"), gone=Sql(f"{changes} gone"))
         engine.table("seeds", STEPS["seeds"], reconsidered=nudge.reconsidered or [""])

@@ -1,9 +1,16 @@
--- changed: the records to match again, each with its number and the entity that it was in. A new one is its own.
-SELECT coalesce(s.n, $numbered + row_number() OVER (ORDER BY s.n NULLS FIRST, arrived, source, _key)) AS n,
-       source, _key, coalesce(l.live, false) AS live, coalesce(s.live, false) AS was_live, s.n IS NULL AS is_new,
-       s.slot, s.own_id, s.entity, s.entity_id, s.component $features
+-- differing: the records to match again, each with how it was stored.
+SELECT s.n, arrived, source, _key, coalesce(l.live, false) AS live, coalesce(s.live, false) AS was_live,
+       s.slot, s.own_id, s.entity, s.entity_id, s.component, [$unlike] AS unlike $features
 FROM latest AS l FULL JOIN $stored AS s USING (source, _key)
-WHERE $everything OR s.n IS NULL OR s.live <> coalesce(l.live, false) OR $differs;
+WHERE $everything OR s.n IS NULL OR s.live <> coalesce(l.live, false) OR list_contains(unlike, true);
+
+-- first_differing: the same where none is stored.
+SELECT *, false AS was_live, $unstored FROM latest;
+
+-- changed: with a number for each. A new record is its own entity.
+SELECT * EXCLUDE (_place, arrived) REPLACE (coalesce(n, $next) AS n, coalesce(slot, $next) AS slot,
+       coalesce(entity, $next) AS entity, coalesce(component, $next) AS component)
+FROM differing;
 
 -- decided: pairs of members that decisions of these kinds name.
 SELECT DISTINCT least(x.n, y.n) AS a, greatest(x.n, y.n) AS b
@@ -58,10 +65,6 @@ WITH slotted AS (
 SELECT n, slot, new_id, root, coalesce(e.entity, s.entity) AS entity
 FROM slotted AS s LEFT JOIN (FROM inherited UNION ALL FROM founded) AS e USING (root);
 
--- first_assigned: the same where every record is new.
-SELECT n, n AS slot, CAST(NULL AS VARCHAR) AS new_id, coalesce(c.root, n) AS root, coalesce(c.root, n) AS entity
-FROM region LEFT JOIN clusters AS c USING (n);
-
 -- updated: the region's members as they now are, beside how they were.
 WITH renumbered AS (
     SELECT n, coalesce(r.source, '') AS source, coalesce(r._key, new_id) AS _key, coalesce(r.live, false) AS live,
@@ -71,3 +74,12 @@ WITH renumbered AS (
 )
 SELECT *, CASE WHEN former_id IS NULL THEN slot <> entity OR own_id IS NOT NULL ELSE former_id <> entity_id END AS moved
 FROM renumbered JOIN (SELECT entity, $own_id AS entity_id FROM renumbered WHERE slot = entity) USING (entity);
+
+-- followers: where every record is new, those that take the id of their cluster's oldest.
+SELECT n, entity, entity_id
+FROM clusters JOIN (SELECT n AS entity, $own_id AS entity_id FROM region WHERE n IN (SELECT root FROM clusters)) ON root = entity;
+
+-- first_updated: the members then.
+SELECT r.* REPLACE (coalesce(f.entity, n) AS entity, f.entity_id AS entity_id, coalesce($component, n) AS component),
+       f.entity IS NOT NULL AS moved
+FROM region AS r LEFT JOIN followers AS f USING (n) $components;
