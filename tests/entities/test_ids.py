@@ -147,8 +147,8 @@ def test_blank_and_common_values_link_nothing_and_sudden_growth_is_held(ws):
     ws.project.undo(decision)
     assert ("crm/1 crm/2" in groups(ws), asked(ws)) == (True, ["cluster"])
     ws.project.reject(review.id)
-    give(ws, "crm", DAY3, "1,a", "2,a", "3,A", "4,a", "5,a", "6,a2", *common)
-    assert asked(ws) == []
+    give(ws, "crm", DAY3, "1,a", "2,a", "3,A", "4,a", "6,a2", *common)
+    assert (asked(ws), "crm/1 crm/2" in groups(ws)) == ([], True)
     assert_whole(ws)
 
 

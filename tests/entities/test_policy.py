@@ -3,9 +3,10 @@
 import pyoxigraph as ox
 import pytest
 
-from freshgraph.errors import UsageError
+from freshgraph.errors import BatchHeld, UsageError
 from freshgraph.results import SweepCounts
 from tests.entities.helpers import (
+    BY_CODE,
     DAY1,
     DAY2,
     DAY3,
@@ -14,6 +15,7 @@ from tests.entities.helpers import (
     asked,
     assert_whole,
     companies,
+    configure,
     give,
     groups,
     ids,
@@ -147,3 +149,49 @@ def test_the_sweep_tells_drift_from_policy_in_a_shared_entity_and_mends_it(ws):
     ws.write(f"data/crm/{DAY1}.csv", "id,code,name,staff,tags\n1,a,Acme,,\n2,b,Bolt,4,\n3,c,Cog,,\n4,a,Acme,9,\n")
     assert ws.project.reconcile("crm", repair=True).sources["crm"] == SweepCounts(1, 0, 1, by_policy=1)
     assert ids(ws)["crm/4"] == ids(ws)["reg/1"]
+
+
+def test_a_lapsed_answer_does_not_return_and_a_withdrawn_winners_goes_with_it(ws):
+    companies(ws, staff={"precedence": ["erp"], "max_change_per_day": 0.5})
+    give(ws, "crm", DAY1, "1,a,,10", "2,b,,100")
+    give(ws, "erp", DAY1, "1,a,,100", "2,b,,100")
+    give(ws, "erp", DAY2, "1,a,,1000", "2,b,,400")
+    refused, accepted = ws.project.reviews()
+    ws.project.reject(refused.id)
+    ws.project.approve(accepted.id)
+    give(ws, "crm", DAY3, "1,a,,11", "2,b,,100")
+    assert asked(ws) == []
+    give(ws, "erp", DAY3, "1,a,,140")
+    assert [value(ws, f"crm/{n}", "staff") for n in "12"] == ["140", "100"]
+    give(ws, "erp", DAY4, "1,a,,1000")
+    assert (value(ws, "crm/1", "staff"), asked(ws)) == ("140", ["jump"])
+
+
+def test_decisions_outlast_a_new_predicate_and_a_new_name_for_the_entity(ws):
+    companies(ws, rules=None, name={"never_overwrite_if": "steward_verified"})
+    give(ws, "crm", DAY1, "1,,Acme,5", "2,,Acme Ltd")
+    ws.project.merge("crm/1", "crm/2")
+    ws.project.pick("crm/1", "name", value="Right", verify=True)
+    ws.project.pick("crm/1", "staff", value="7")
+    with pytest.raises(UsageError, match="is verified"):
+        ws.project.pick("crm/1", "name", value="Other")
+
+    ws.mapping("crm", entity="firm", predicate_mapping={"name": "schema:legalName"})
+    ws.write("policy.yaml", "firm.name: {never_overwrite_if: steward_verified}")
+    with pytest.raises(BatchHeld):
+        ws.project.refresh("crm", DAY1)
+    ws.project.approve(ws.project.reviews()[0].id)
+    assert (groups(ws), value(ws, "crm/1", "legalName"), ws.values("staff")) == (["crm/1 crm/2"], "Right", [])
+    assert_whole(ws, crm=2)
+
+
+def test_lists_are_sets_and_equal_numbers_agree_whatever_their_type(ws):
+    for source, number, row in [("crm", "integer", '["a"], "tags": ["x"]'), ("erp", "decimal", '"A", "tags": ["y"]')]:
+        columns = {"tags": "schema:tags", "staff": {"predicate_uri": "schema:staff", "obj_datatype": number}}
+        ws.mapping(source, entity="company", predicate_mapping=columns, extract={"path": f"{source}.jsonl"})
+        ws.write(f"{source}.jsonl", f'{{"id": 1, "staff": 100.0, "code": {row}}}')
+    configure(ws, BY_CODE[:1], staff={"precedence": ["crm_eu", "crm"], "on_conflict": "flag"})
+    ws.project.refresh()
+    assert (value(ws, "crm/1", "tags"), asked(ws)) == ("x y", [])
+    ws.project.pick("crm/1", "tags", value="p;q")
+    assert value(ws, "crm/1", "tags") == "p q"

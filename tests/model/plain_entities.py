@@ -45,9 +45,9 @@ class Model:
     def value(self, entity, column):
         """The published value, and the kind of review that it needs, if any."""
         claims = self.claims(entity, column)
-        offered = {value for value, *_ in claims}
-        pick = self._pick(entity, column)
-        if pick and (pick[3] == offered or (pick[5] and column == "name")):
+        offered, pick = on_offer(claims, column), self._pick(entity, column)
+        unchanged = pick and pick[3] == offered == {value for value, since, *_ in claims if since <= pick[4]} & offered
+        if unchanged or (pick and pick[5] and column == "name"):
             return pick[2], None
         if not claims:
             return "", None
@@ -77,13 +77,14 @@ class Model:
 
     def _pick(self, entity, column):
         """`entity.everyone` has its withdrawn records too."""
-        return next((p for p in reversed(self.picks.values()) if p[0] in entity.everyone and p[1] == column), None)
+        picks = [p for p in reversed(self.picks.values()) if p[0] in entity.everyone and p[1] == column]
+        return next((p for p in picks if p[5] and column == "name"), picks[0] if picks else None)
 
     def _replayed(self, entity, column, pick):
         published, base, trouble, before = "", None, None, []
         for day in range(1, 10):
             claims = self.claims(entity, column, day)
-            if forced := pick and pick[4] == day:
+            if forced := pick and pick[4] == day and pick[0] in entity:
                 published = pick[2]
             base = int(published) if published and column == "staff" else base
             if claims == before and not forced:
@@ -123,10 +124,16 @@ class Model:
                 links.append((1, a, b))
             if sources == ("crm", "erp") and x["size"] and y["size"] and abs(int(x["size"]) - int(y["size"])) <= WITHIN:
                 close[a, b] = abs(int(x["size"]) - int(y["size"]))
+        for pair in (pair for kind, pairs in self.links.values() if kind == "apart" for pair in pairs):
+            close.pop(tuple(sorted(pair)), None)
         for pair, distance in close.items():
             if all(distance < other for rival, other in close.items() if rival != pair and set(rival) & set(pair)):
                 links.append((1 - distance / 100, *pair))
         return links
+
+
+def on_offer(claims, column):
+    return {value for value, *_ in (claims[:1] if column == "staff" else claims)}
 
 
 def source_of(record):

@@ -11,7 +11,7 @@ import pytest
 
 from freshgraph.errors import UsageError
 from tests.entities.helpers import configure, ids, redirects
-from tests.model.plain_entities import MAX_SHARED, MOST_PER_DAY, PRECEDENCE, WITHIN, Model, source_of
+from tests.model.plain_entities import MAX_SHARED, MOST_PER_DAY, PRECEDENCE, WITHIN, Model, on_offer, source_of
 from tests.support.workspace import CURRENT, SCHEMA
 
 FIRST, RUNS = int(os.environ.get("FRESHGRAPH_MODEL_SEED", 0)), int(os.environ.get("FRESHGRAPH_MODEL_RUNS", 2))
@@ -96,7 +96,7 @@ class History:
             value = self.random.choice(claims)[0]
             record = next(claim[3] for claim in claims if claim[0] == value)
             (decision,) = self.ws.project.pick(record, column, origin=record, verify=verify).decisions
-            facts = {claim[0] for claim in claims}, max(claim[1] for claim in claims)
+            facts = on_offer(claims, column), max(claim[1] for claim in claims)
             self.model.picks[decision] = (record, column, value, *facts, verify)
 
     def undo(self):

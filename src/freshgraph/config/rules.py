@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +88,10 @@ class RuleFiles:
         if not (self._known(part, entity) and (policy := self._parsed(Policy, part, entity))):
             return
         mappings, policies = self._of(entity), self.rules[entity].policies
-        # A source that is yet to be added may be ranked already, but one close to a real name is a slip.
-        slips = self._strangers(entity, [(("precedence",), name) for name in policy.precedence])
-        clashes = [clash for clash in slips if "Did you mean" in clash[2]]
+        # A source that is yet to be added may be ranked already, but a name close to one that is left out is a slip.
+        left_out = [each.source_name for each in mappings if each.source_name not in policy.precedence]
+        slips = [name for name in policy.precedence if name in self.mappings or get_close_matches(name, left_out)]
+        clashes = self._strangers(entity, [(("precedence",), name) for name in slips])
         match predicates_of(field, mappings):
             case [] if self.broken:
                 self.unsettled.add(entity)

@@ -100,3 +100,4 @@ CREATE MACRO nearly_equal(a, b) AS  -- of typed literals: to the millisecond, or
         regexp_extract(a, '^.*:\d\d(\.\d{1,3})?').rtrim('0.') = nullif(regexp_extract(b, '^.*:\d\d(\.\d{1,3})?').rtrim('0.'), '')
         OR abs(TRY_CAST(split_part(a, '"', 2) AS DOUBLE) - TRY_CAST(split_part(b, '"', 2) AS DOUBLE))
            < 1e-14 * greatest(abs(TRY_CAST(split_part(a, '"', 2) AS DOUBLE)), 1));
+CREATE MACRO united_text(sets) AS set_text(string_split(array_to_string(sets, chr(10)), chr(10)));

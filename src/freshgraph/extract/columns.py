@@ -71,6 +71,8 @@ class Columns:
             remedy = "Correct the name in the mapping"
             if all(column in self.mapping.predicate_mapping for column in missing):
                 remedy += ', list a new name under "aliases:", or set "optional: true"'
+            elif missing[0] in self.mapping.keep:
+                remedy = 'Correct the name in matching.yaml, which takes columns and not fields, or under "keep:"'
             raise SourceError(
                 f"{place}: the source has no column {quoted}. "
                 f"{suggest(missing[0], listed, 'Columns found')}\n  {remedy}."

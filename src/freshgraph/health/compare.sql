@@ -63,6 +63,9 @@ WITH marked AS (
            source_differs AND NOT coalesce(list_contains(u.predicates, predicate), false) AS source_slip,
            NOT list_has_all(coalesce(graph_values, []), coalesce(source_values, [])) AS outvoted
     FROM fields AS f LEFT JOIN unfit AS u USING (_key)
+    -- An entity that lives on through other records is for their sweeps to judge.
+    QUALIFY part = 'sources' OR bool_or(source_values IS NOT NULL OR claimed_values IS NOT NULL) OVER (PARTITION BY _key)
+         OR NOT bool_or(ledger_values IS NOT NULL) OVER (PARTITION BY _key, part)
 )
 SELECT _key, bool_or(graph IS NOT NULL AND (claimed_values IS NOT NULL OR ledger_values IS NULL)) AS in_graph,
        bool_or(store_slip) AS store_slip, bool_or(source_slip) AS source_slip,

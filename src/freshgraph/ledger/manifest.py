@@ -11,6 +11,7 @@ from freshgraph.quadify.rendering import Rendering
 
 FORMAT = 1
 ENTITY = "entity."
+STEWARDS = ENTITY + ".stewards"
 
 
 class Stored(BaseModel):
@@ -79,7 +80,7 @@ class Manifest(Stored):
     sources: dict[str, str] = {}
     """The path of each source's state."""
     entities: dict[str, str] = {}
-    """The path of the state of each entity that has had rules or decisions, under `entity.NAME`."""
+    """The path of the state of each entity that has had rules or decisions, under `entity.NAME`, and of STEWARDS."""
     health: dict[str, str] = {}
     """The path of each source's sweeps and alerts."""
     commit_times: dict[str, list[tuple[float, int]]] = {}

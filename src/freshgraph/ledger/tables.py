@@ -35,8 +35,10 @@ COLUMNS = {
     "entity_id VARCHAR, component BIGINT",
     # The members that a rule links, or nearly does.
     "pairs": "a BIGINT, b BIGINT, rule INTEGER, score DOUBLE, near BOOLEAN",
-    # What stewards decided. See `freshgraph.resolve.decisions`.
-    "decisions": "id VARCHAR, kind VARCHAR, records VARCHAR[], others VARCHAR[], predicate VARCHAR, objects VARCHAR, "
+    # What stewards decided, for all entities together, so that it outlasts a change of name.
+    # See `freshgraph.resolve.decisions`.
+    "decisions": "id VARCHAR, kind VARCHAR, entity VARCHAR, records VARCHAR[], others VARCHAR[], predicate VARCHAR, "
+    "field VARCHAR, objects VARCHAR, "
     "basis VARCHAR, as_of TIMESTAMP, decided_by VARCHAR, decided_at TIMESTAMP, why VARCHAR, undone_by VARCHAR, "
     "undone_at TIMESTAMP, undone_why VARCHAR, _generation BIGINT",
 }

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from freshgraph.config.rules import field_names
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
 from freshgraph.extract.cells import Kind as CellKind
 from freshgraph.extract.cells import cell_column
@@ -30,7 +31,15 @@ def find_claims(kind: Kind) -> None:
     for (source,) in engine.rows("SELECT DISTINCT source FROM woven"):
         if source in renderings:
             _add_source(kind, renderings[source])
-    engine.table("woven_picks", STEPS["picks"], decisions=kind.decisions)
+    names = field_names([each.mapping for each in renderings.values()]) or {"": ""}
+    engine.table(
+        "woven_picks",
+        STEPS["picks"],
+        decisions=kind.decisions,
+        predicates=list(names),
+        fields=list(names.values()),
+        protected=[predicate for predicate, each in kind.rules.policies.items() if each.never_overwrite_if] or [""],
+    )
     targets = ["SELECT '' AS object, '' AS entity"]
     referred = {spec.references: each for each in renderings.values() for _, spec in each.mapping.properties}
     if any(referred) and engine.table("woven_references", STEPS["references"]):

@@ -29,8 +29,14 @@ WHERE starts_with(objects, '<record/') OR contains(objects, chr(10) || '<record/
 SELECT objects, set_text(list(coalesce(entity, if(starts_with(object, '<record/'), '', object)))) AS value
 FROM woven_references LEFT JOIN ($targets) USING (object) GROUP BY objects;
 
--- picks: for each field, the last decision that a steward made on it.
+-- picks: for each field, its protected verification, or else the last decision that a steward made on it.
+-- One whose predicate the mappings have replaced goes by its field's name.
+WITH meant AS (
+    SELECT * REPLACE (coalesce($predicates[list_position($predicates, predicate)], $predicates[list_position($fields, field)]) AS predicate)
+    FROM $decisions
+)
 SELECT entity, predicate, objects, basis, as_of AS _at, kind, id, source, _key
-FROM $decisions JOIN woven ON records[1] = source || '/' || _key
+FROM (SELECT * EXCLUDE (entity) FROM meant) JOIN woven ON records[1] = source || '/' || _key
 WHERE predicate IS NOT NULL AND entity IN (SELECT entity FROM woven_records WHERE live)
-QUALIFY row_number() OVER (PARTITION BY entity, predicate ORDER BY _generation DESC, id) = 1;
+QUALIFY row_number() OVER (PARTITION BY entity, predicate
+                           ORDER BY kind = 'verify' AND predicate IN $protected DESC, _generation DESC, id) = 1;

@@ -3,15 +3,16 @@
 import json
 import uuid
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
-from freshgraph.engine.sql import Sql, joined, sql
+from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import UsageError
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import COLUMNS
-from freshgraph.resolve.kinds import Kind, resolved_kinds, touch
+from freshgraph.resolve.kinds import Kind, decisions_table, touch
 from freshgraph.resolve.matching.rematch import Nudge
+from freshgraph.resolve.records import stored_rendering
 from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult
 
@@ -27,9 +28,10 @@ class Decision:
     entity: str
     """The kind of entity."""
     records: list[str]
-    others: list[str] = field(default_factory=list)
+    others: list[str]
     """Those that `records` are joined to, or kept from."""
     predicate: str | None = None
+    field: str | None = None
     objects: str | None = None
     """The value, as N-Triples terms, one to a line."""
     basis: str | None = None
@@ -63,52 +65,46 @@ def undo(draft: Draft, decision_id: str, by: str, why: str) -> RunResult:
     return _apply(draft, [replace(found[0], undone_by=by, undone_at=draft.now, undone_why=why)])
 
 
-def list_decisions(draft: Draft, where: Sql, kinds: list[Kind] | None = None) -> list[Decision]:
+def list_decisions(draft: Draft, where: Sql) -> list[Decision]:
     """The newest first."""
-    found = []
-    for kind in resolved_kinds(draft) if kinds is None else kinds:
-        rows = draft.engine.records(
-            "SELECT $columns FROM (SELECT *, $name AS entity FROM $all) WHERE $where",
-            columns=joined(each.name for each in fields(Decision)),
-            name=kind.name,
-            all=kind.table("decisions").rows,
-            where=where,
-        )
-        for row in rows:
-            row |= {name: value.replace(tzinfo=UTC) for name, value in row.items() if isinstance(value, datetime)}
-            found.append(Decision(**row))
-    return sorted(found, key=lambda each: (each.decided_at, each.id), reverse=True)
+    rows = draft.engine.records(
+        "SELECT * EXCLUDE (_generation) FROM $all WHERE $where ORDER BY _generation DESC, id",
+        all=decisions_table(draft).rows,
+        where=where,
+    )
+    for row in rows:
+        row |= {name: value.replace(tzinfo=UTC) for name, value in row.items() if isinstance(value, datetime)}
+    return sorted((Decision(**row) for row in rows), key=lambda each: each.decided_at or draft.now, reverse=True)
 
 
 def _apply(draft: Draft, decisions: list[Decision]) -> RunResult:
     nudges: dict[str, Nudge] = defaultdict(Nudge)
     keys = defaultdict(list)
     for each in decisions:
-        nudge = nudges[each.entity]
+        source, _, key = each.records[0].partition("/")
+        nudge = nudges[stored_rendering(draft, source).mapping.entity_name]
         if each.predicate:
-            source, _, key = each.records[0].partition("/")
             keys[source].append(key)
         else:
             nudge.reconsidered.extend(each.records + each.others)
             nudge.strangers.extend(each.records if each.kind == "grow" and each.undone_at else ())
     for source, found in keys.items():
         touch(draft, source, sql("SELECT unnest($keys) AS _key", keys=found))
-    for name in nudges:
-        kind = Kind(draft, name)
+    for kind in (Kind(draft, name) for name in nudges):
         kind.state.rules = kind.rules
-        rows = [asdict(each) | {"_generation": draft.generation} for each in decisions if each.entity == name]
-        kind.table("decisions").put(
-            sql(
-                "SELECT unnest(from_json($rows, $types), recursive := true)",
-                rows=json.dumps(rows, default=lambda at: at.replace(tzinfo=None).isoformat()),
-                types=json.dumps([dict(column.split() for column in COLUMNS["decisions"].split(", "))]),
-            )
+    rows = [asdict(each) | {"_generation": draft.generation} for each in decisions]
+    decisions_table(draft).put(
+        sql(
+            "SELECT unnest(from_json($rows, $types), recursive := true)",
+            rows=json.dumps(rows, default=lambda at: at.replace(tzinfo=None).isoformat()),
+            types=json.dumps([dict(column.split() for column in COLUMNS["decisions"].split(", "))]),
         )
+    )
     result = settle(draft, nudges)
     result.decisions = [each.id for each in decisions]
     return result
 
 
 def _check(why: str) -> None:
-    if len(why) > MAX_WHY:
-        raise UsageError(f"A reason can have up to {MAX_WHY:,} characters.")
+    if len(why) > MAX_WHY or why.encode(errors="replace").decode() != why:
+        raise UsageError(f"A reason can have up to {MAX_WHY:,} characters, in UTF-8.")

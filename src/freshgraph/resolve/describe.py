@@ -93,7 +93,7 @@ def describe(record: Record) -> Entity:
     weave(kind, record.with_siblings, explain=True)
     entity = engine.value("SELECT entity FROM woven")[1:-1]
     live = dict(engine.rows("SELECT source || '/' || _key, live FROM woven_records ORDER BY 1"))
-    decisions = list_decisions(kind.draft, sql("list_has_any(records || others, $names)", names=list(live)), [kind])
+    decisions = list_decisions(kind.draft, sql("list_has_any(records || others, $names)", names=list(live)))
     members, fields = _members(record, live, decisions), _fields(record, decisions)
     concerned = sql(
         "status = 'open' AND (source || '/' || _key IN $names"

@@ -10,7 +10,7 @@ from freshgraph.config.rules import Rules
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.keyed import Keyed
-from freshgraph.ledger.manifest import ENTITY, SourceState
+from freshgraph.ledger.manifest import ENTITY, STEWARDS, SourceState
 from freshgraph.quadify.dated import iri_of
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
@@ -47,8 +47,8 @@ class Kind:
 
     @property
     def decisions(self) -> Sql:
-        """Those that stand."""
-        return Sql(f"(FROM {self.table('decisions').rows} WHERE undone_at IS NULL)")
+        """Those that stand, on the records of any kind."""
+        return Sql(f"(FROM {decisions_table(self.draft).rows} WHERE undone_at IS NULL)")
 
     def everyone(self, sources: list[str] | None = None) -> Sql:
         """(source, _key) for all its members, and all the records of these sources or else of its own."""
@@ -66,6 +66,10 @@ class Kind:
             records=records,
             members=self.members,
         )
+
+
+def decisions_table(draft: Draft) -> Keyed:
+    return Keyed(draft, STEWARDS, "decisions")
 
 
 def resolved_kinds(draft: Draft) -> list[Kind]:
@@ -92,7 +96,10 @@ def touch(draft: Draft, source: str, keys: Sql) -> None:
 
 def adopt_rules(draft: Draft, config: ProjectConfig, rendering: Rendering) -> None:
     """New matching rules wait for their columns: with only some of them, entities would split and merge again."""
-    kind = Kind(draft, rendering.mapping.entity_name)
+    kind, before = Kind(draft, rendering.mapping.entity_name), draft.state(rendering.mapping.source_name).rendering
+    if before and Kind(draft, before.mapping.entity_name).state.rules:
+        # Decisions on its records go along to an entity of another name.
+        kind.state.rules = kind.rules
     if (wanted := config.rules.get(kind.name, kind.rules)) == kind.rules:
         return
     if lacking := sources_lacking(wanted, kind.renderings | {rendering.mapping.source_name: rendering}):

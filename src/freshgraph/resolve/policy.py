@@ -2,10 +2,12 @@
 
 from freshgraph.config.policy import Policy
 from freshgraph.config.rules import field_names
+from freshgraph.config.vocabulary import XSD
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.resolve.kinds import Kind
 
 STEPS = steps_beside(__file__)
+_NUMERIC = rf"<{XSD}(integer|decimal|double|float|long|int)>"
 _DISPUTED = (
     "SELECT entity FROM woven_records WHERE live GROUP BY entity HAVING count(*) > 1 UNION SELECT entity FROM picks"
 )
@@ -20,7 +22,7 @@ def choose_values(kind: Kind, *, explain: bool = False) -> Sql:
     )
     engine.table("policies", joined(rows, " UNION ALL "))
     engine.table("disputed", "SELECT DISTINCT entity FROM woven" if explain else _DISPUTED)
-    engine.table("ranked", STEPS["ranked"])
+    engine.table("ranked", STEPS["ranked"], numeric=_NUMERIC)
     engine.view("present", STEPS["present"])
     engine.view("moments", STEPS["moments"])
     if any(policy.needs_history for policy in policies.values()):
@@ -28,7 +30,7 @@ def choose_values(kind: Kind, *, explain: bool = False) -> Sql:
     else:
         kept = "struct_pack(value := '', objects := '', jumped := false)"
         engine.view("replayed", f"SELECT '' AS entity, '' AS predicate, {kept} AS kept")
-    engine.table("chosen", STEPS["chosen"])
+    engine.table("chosen", STEPS["chosen"], explain=explain)
     return Sql(STEPS["fields"])
 
 

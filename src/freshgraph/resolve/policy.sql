@@ -1,33 +1,42 @@
--- ranked: the claims on which policy has anything to say, with their standing. The least wins.
+-- ranked: the claims on which policy has anything to say, with their standing. The least wins. Numbers are
+-- alike whatever their datatype.
 SELECT c.*, p.* EXCLUDE (predicate, precedence),
-       (coalesce(list_position(precedence, source), 1000), -epoch_us(since), source, _key) AS standing
+       (coalesce(list_position(precedence, source), 1000), -epoch_us(since), source, _key) AS standing,
+       CASE WHEN ends_with(value, '>') THEN regexp_replace(value, $numeric, '', 'g') ELSE value END AS alike
 FROM claims AS c LEFT JOIN policies AS p USING (predicate)
 WHERE objects <> '' AND (entity IN (FROM disputed) OR replayed);
 
--- present: how each such field stands now. `basis` changes when the values to choose from do.
+-- present: how each such field stands now. `basis` changes when the values to choose from do, and `offered` is when
+-- the last of them came. Where only jumps are asked about, that is the winner's value alone.
+WITH current AS (
+    SELECT *, min(standing[1]) OVER field AS best, min(since) OVER (PARTITION BY entity, predicate, objects) AS came,
+           most IS NULL OR flags OR objects = arg_min(objects, standing) OVER field AS on_offer
+    FROM ranked WHERE until IS NULL WINDOW field AS (PARTITION BY entity, predicate)
+)
 SELECT entity, predicate, arg_min(struct_pack(objects, value, source, _key), standing) AS winner,
-       min(value) = max(value) AS agreed, count(DISTINCT standing[1]) > 1 AND min(standing[1]) < 1000 AS has_rank,
-       count(DISTINCT value) FILTER (standing[1] = best) = 1 AS best_agree,
+       min(alike) = max(alike) AS agreed, max(standing[1]) > min(standing[1]) AS has_rank,
+       min(alike) FILTER (standing[1] = best) = max(alike) FILTER (standing[1] = best) AS best_agree,
        bool_or(is_set) AND NOT coalesce(any_value(chooses), false) AS united,
-       set_text(flatten(list(string_split(value, chr(10))))) AS every_value,
-       set_text(flatten(list(string_split(objects, chr(10))))) AS every_object,
-       fingerprint(array_to_string(list_sort(list_distinct(list(objects))), chr(13))) AS basis, max(since) AS _at
-FROM (SELECT *, min(standing[1]) OVER (PARTITION BY entity, predicate) AS best FROM ranked WHERE until IS NULL)
-GROUP BY entity, predicate;
+       list(value) AS every_value, list(objects) AS every_object, list(objects) FILTER (on_offer) AS on_offer,
+       max(came) FILTER (on_offer) AS offered, max(since) AS _at
+FROM current GROUP BY entity, predicate;
 
 -- moments: for fields whose past matters, what would win at each time that a claim changed or a steward chose.
-WITH times AS (
+WITH choices AS (
+    FROM picks SEMI JOIN (FROM policies WHERE replayed) USING (predicate)
+    SEMI JOIN (FROM woven_records WHERE live) USING (source, _key)
+), times AS (
     SELECT entity, predicate, unnest([since, until]) AS _at FROM ranked WHERE replayed
-    UNION SELECT entity, predicate, _at FROM picks SEMI JOIN (FROM policies WHERE replayed) USING (predicate)
+    UNION SELECT entity, predicate, _at FROM choices
 )
 SELECT t.entity, t.predicate, t._at, false AS forced, coalesce(arg_min(objects, standing), '') AS objects,
-       coalesce(arg_min(value, standing), '') AS value, coalesce(min(value) = max(value), true) AS agreed,
+       coalesce(arg_min(value, standing), '') AS value, coalesce(min(alike) = max(alike), true) AS agreed,
        coalesce(arg_min(days, standing), 1) AS days
 FROM (FROM times WHERE _at IS NOT NULL) AS t LEFT JOIN ranked AS r
      ON t.entity = r.entity AND t.predicate = r.predicate AND since <= t._at AND t._at < coalesce(until, 'infinity')
 GROUP BY ALL
 UNION ALL
-SELECT entity, predicate, _at, true, objects, value, true, 1 FROM picks SEMI JOIN (FROM policies WHERE replayed) USING (predicate);
+SELECT entity, predicate, _at, true, objects, value, true, 1 FROM choices;
 
 -- replayed: the value that is left standing, in the sources' time. A move is measured from the start of its day.
 SELECT entity, predicate, list_reduce(steps, lambda kept, step: list_transform(
@@ -49,10 +58,12 @@ FROM (
 
 -- chosen: each such field's value, why it won, and whether a steward is needed.
 WITH judged AS (
-    SELECT entity, predicate, n.* EXCLUDE (entity, predicate), r.kept, s AS pick, CASE
+    SELECT entity, predicate, n.* EXCLUDE (entity, predicate), r.kept, s AS pick,
+           CASE WHEN $explain OR s.id IS NOT NULL OR p.replayed
+                THEN coalesce(fingerprint(array_to_string(list_sort(list_distinct(on_offer)), chr(13))), '') END AS facts, CASE
         WHEN s.kind = 'verify' AND p.protects THEN 'verified'
-        WHEN s.basis = coalesce(n.basis, '') THEN 'picked'
-        WHEN n.basis IS NULL THEN NULL
+        WHEN s.basis = facts AND coalesce(n.offered <= s._at, true) THEN 'picked'
+        WHEN n.agreed IS NULL THEN NULL
         WHEN p.flags AND NOT n.agreed THEN 'conflict'
         WHEN r.kept.jumped THEN 'jump'
         WHEN n.agreed THEN 'agreed'
@@ -62,11 +73,11 @@ WITH judged AS (
     FROM present AS n FULL JOIN picks AS s USING (entity, predicate) LEFT JOIN replayed AS r USING (entity, predicate)
     LEFT JOIN policies AS p USING (predicate)
 )
-SELECT entity, predicate, reason, coalesce(basis, '') AS basis, _at, winner,
+SELECT entity, predicate, reason, facts AS basis, _at, winner,
        CASE WHEN reason IN ('verified', 'picked') THEN pick.id END AS decision,
        unnest(CASE WHEN reason IN ('verified', 'picked') THEN struct_pack(value := pick.value, objects := pick.objects)
                    WHEN reason IN ('conflict', 'jump') THEN struct_pack(value := kept.value, objects := kept.objects)
-                   WHEN reason = 'united' THEN struct_pack(value := every_value, objects := every_object)
+                   WHEN reason = 'united' THEN struct_pack(value := united_text(every_value), objects := united_text(every_object))
                    ELSE struct_pack(value := winner.value, objects := winner.objects) END)
 FROM judged WHERE reason IS NOT NULL;
 

@@ -1,9 +1,11 @@
 """What a steward asks for, checked against the ledger and put as a decision."""
 
+import logging
 from datetime import UTC, datetime
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.model import suggest
+from freshgraph.config.policy import Policy
 from freshgraph.config.rules import field_names, predicates_of
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
@@ -16,6 +18,9 @@ from freshgraph.resolve.records import Record, record_named, stored_rendering
 from freshgraph.resolve.reviews import Review
 from freshgraph.resolve.weave import weave
 
+log = logging.getLogger(__name__)
+_APART = ("split", "never", "stay_apart")
+
 
 def choice(record: Record, kind: str, field: str, origin: str | None, value: str | None, seen: str | None) -> Decision:
     """The value that `origin` has, or this `value`, or with neither the one that is published."""
@@ -25,8 +30,12 @@ def choice(record: Record, kind: str, field: str, origin: str | None, value: str
     weave(record.kind, record.with_siblings, explain=True)
     if not engine.value("SELECT count(*) FROM woven_records WHERE live"):
         raise UsageError(f"The entity of {record.name} is withdrawn, so it has no values to decide on.")
-    standing = engine.rows("SELECT objects, basis, _at FROM chosen WHERE predicate = $p", p=predicate)
-    objects, basis, at = standing[0] if standing else ("", "", None)
+    standing = engine.rows("SELECT objects, basis, _at, reason FROM chosen WHERE predicate = $p", p=predicate)
+    objects, basis, at, reason = standing[0] if standing else ("", "", None, None)
+    if reason == "verified" and kind != "verify":
+        raise UsageError(f"This {field} is verified. Verify another value, or undo that decision.")
+    if kind == "verify" and not record.kind.rules.policies.get(predicate, Policy()).never_overwrite_if:
+        log.warning('%s has no "never_overwrite_if:" in policy.yaml, so this lapses when its sources change.', field)
     if seen not in (None, basis):
         raise UsageError(f"The sources' values of {field} have changed since you looked. Nothing was decided.")
     claims = dict(
@@ -49,7 +58,10 @@ def choice(record: Record, kind: str, field: str, origin: str | None, value: str
         raise UsageError(f"No {field} is published for this entity. Give a value.")
     # Should the entity be split, the decision stays with the record that has this value.
     anchor = next((name for name in claims if claims[name] == objects), record.name)
-    return Decision(kind, record.kind.name, [anchor], [], predicate, objects, basis, at and at.replace(tzinfo=UTC))
+    name = field_names([each.mapping for each in record.kind.renderings.values()])[predicate]
+    return Decision(
+        kind, record.kind.name, [anchor], [], predicate, name, objects, basis, at and at.replace(tzinfo=UTC)
+    )
 
 
 def merge(first: Record, others: list[Record]) -> Decision:
@@ -58,15 +70,14 @@ def merge(first: Record, others: list[Record]) -> Decision:
     if len({tuple(each) for each in entities}) == 1:
         raise UsageError("These records are already one entity.")
     everyone = [name for entity in entities for name in entity]
-    between = sql(
-        "kind IN ('split', 'never') AND undone_at IS NULL AND list_has_any(records, $all) AND list_has_any(others, $all)",
-        all=everyone,
-    )
-    if apart := list_decisions(first.kind.draft, between, [first.kind]):
-        raise UsageError(
-            f"{apart[0].decided_by} decided that these are not the same. "
-            f"To merge them, first run `freshgraph steward undo {apart[0].id}`."
-        )
+    standing = sql("kind IN $kinds AND undone_at IS NULL AND list_has_any(records, $all)", kinds=_APART, all=everyone)
+    for apart in list_decisions(first.kind.draft, standing):
+        rest = apart.others + (apart.records if apart.kind == "stay_apart" else [])
+        if any(x != y and set(x) & set(apart.records) and set(y) & set(rest) for x in entities for y in entities):
+            raise UsageError(
+                f"{apart.decided_by} decided that these are not the same. "
+                f"To merge them, first run `freshgraph steward undo {apart.id}`."
+            )
     _all_live([first, *others])
     return Decision("merge", first.kind.name, [first.name], [each.name for each in others])
 
@@ -95,9 +106,12 @@ def answer(draft: Draft, review: Review, verdict: str) -> Decision:
     if review.kind == "match":
         return Decision("merge" if approved else "never", entity, detail["records"][:1], detail["records"][1:])
     if review.kind == "cluster":
-        return Decision("grow" if approved else "stay_apart", entity, detail["held"], basis=review.id)
+        rest = sorted(set(detail["records"]) - set(detail["held"]))
+        return Decision("grow" if approved else "stay_apart", entity, detail["held"], [] if approved else rest)
     at = datetime.fromisoformat(detail["at"])
-    return Decision("pick", entity, [anchor], [], detail["predicate"], detail[verdict], detail["basis"], at)
+    return Decision(
+        "pick", entity, [anchor], [], detail["predicate"], review.column, detail[verdict], detail["basis"], at
+    )
 
 
 def _predicate(record: Record, field: str) -> str:
@@ -126,7 +140,9 @@ def _as_objects(record: Record, predicate: str, field: str, text: str) -> str:
         datatype=r'"\^\^<([^>"]*)>$',
         predicate=predicate,
     )
-    spec = spec.model_copy(update={"obj_datatype": spec.obj_datatype or natural or None})
+    is_set = engine.value("SELECT bool_or(is_set) FROM ranked WHERE predicate = $p", p=predicate)
+    stated = {"obj_datatype": spec.obj_datatype or natural or None, "split": spec.split or (";" if is_set else None)}
+    spec = spec.model_copy(update=stated)
     spelling = mapping.model_dump(include={"source_name", "primary_key", "timezone", "decimal_mark"})
     alone = Rendering(base="", mapping=Mapping(**spelling, predicate_mapping={"value": (spec,)}), entities={})
     [term], cell = alone.terms, cells.cell(sql("unless_empty($text)", text=text), cells.Kind.TEXT)

@@ -1,6 +1,7 @@
 -- ends: each pair of a rule with rivals, from both of its ends, with whether it is that record's best, and its only best.
 SELECT *, score = max(score) OVER (PARTITION BY rule, n) AS best, count(*) OVER (PARTITION BY rule, n, score) = 1 AS alone
-FROM (SELECT a, b, rule, score, unnest([a, b]) AS n FROM region_pairs WHERE NOT near AND rule IN $with_rivals);
+FROM (SELECT a, b, rule, score, unnest([a, b]) AS n FROM region_pairs ANTI JOIN apart USING (a, b)
+      WHERE NOT near AND rule IN $with_rivals);
 
 -- mutual: one-to-one pairs that are best for both, in doubt unless the only best; and learned ones, in doubt if best for neither.
 SELECT a, b, rule, score, NOT CASE WHEN rule IN $one_to_one THEN bool_and(alone) ELSE bool_or(best) END AS tied

@@ -10,7 +10,7 @@ STEPS = steps_beside(__file__)
 def doubts(kind: Kind) -> Sql:
     """Reviews, of the region that was just matched."""
     engine, matching, members = kind.engine, kind.rules.matching, kind.members
-    found = [sql(STEPS["clusters"], max_growth=matching.max_growth, decisions=kind.decisions)]
+    found = [sql(STEPS["clusters"], max_growth=matching.max_growth)]
     any_pair = "SELECT EXISTS (FROM region_pairs WHERE near) OR EXISTS (FROM mutual WHERE tied)"
     if engine.value(any_pair) and engine.table("doubtful", STEPS["doubtful"], members=members):
         engine.table(

@@ -47,4 +47,4 @@ SELECT fingerprint('cluster' || array_to_string(records, chr(10))) AS id, 'clust
        concat('The rules would add ', len(held), ' records to this entity at once, and max_growth is ', $max_growth,
               '. Approving merges them; until then they stay apart.') AS cause,
        CAST(json_object('records', records, 'held', held) AS VARCHAR) AS detail
-FROM gathered WHERE id NOT IN (SELECT basis FROM $decisions WHERE kind = 'stay_apart');
+FROM gathered;

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from freshgraph.config.mapping import Mapping, Property
 from freshgraph.config.matching import ColumnPair, Line, Matching, Normaliser, Rule
 from freshgraph.engine.sql import Sql, joined, sql
-from freshgraph.extract.cells import cell_column
+from freshgraph.extract.cells import Kind, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import latest_statements, statements
 from freshgraph.quadify.lexical import Value
@@ -81,10 +81,11 @@ def _value(mapping: Mapping, column: str, feature: Feature) -> Sql:
         text = normalised(cell, feature.how)
         return cell.sql("CASE WHEN $stripped NOT IN $nulls THEN $value END", nulls=nulls, value=text) if nulls else text
 
-    if not feature.is_set:
-        return one(value)
-    return sql(
+    as_set = sql(
         "unless_empty(array_to_string(list_sort(list_distinct(list_transform($members, lambda member: $each))), chr(10)))",
-        members=members_of(value, next((spec.split for spec in specs if spec.split), ";")),
+        members=members_of(value, next((spec.split for spec in specs if spec.split), ";") if feature.is_set else None),
         each=one(replace(value, cell=Sql("member"))),
+    )
+    return (
+        as_set if feature.is_set else Sql(f"CASE WHEN {value.is_kind(Kind.LIST)} THEN {as_set} ELSE {one(value)} END")
     )

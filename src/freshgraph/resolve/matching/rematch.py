@@ -7,7 +7,7 @@ from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_besid
 from freshgraph.ledger.manifest import Learning
 from freshgraph.ledger.tables import column_names, no_rows
 from freshgraph.quadify.rendering import digest
-from freshgraph.resolve.kinds import OWN_ID, Kind
+from freshgraph.resolve.kinds import OWN_ID, Kind, decisions_table
 from freshgraph.resolve.matching.clusters import find_clusters
 from freshgraph.resolve.matching.comparing import comparison_for
 from freshgraph.resolve.matching.features import Features
@@ -47,6 +47,7 @@ class Rematch:
             self._pair_all()
         else:
             self._pair_changed(nudge)
+        engine.run("INSERT INTO apart " + STEPS["refused"], decisions=self.kind.decisions)
         unlimited = find_clusters(engine, self.matching, nudge.strangers)
         if self.first:
             engine.table("followers", STEPS["followers"], own_id=OWN_ID)
@@ -130,7 +131,7 @@ class Rematch:
 
     def _find_decided(self) -> None:
         engine, decisions = self.engine, self.kind.decisions
-        engine.table("named", STEPS["named"], decisions=self.kind.table("decisions").rows)
+        engine.table("named", STEPS["named"], decisions=decisions_table(self.kind.draft).rows)
         engine.table("merges", STEPS["decided"], decisions=decisions, kinds=["merge"])
         engine.table("apart", STEPS["decided"], decisions=decisions, kinds=["split", "never"])
         engine.table(

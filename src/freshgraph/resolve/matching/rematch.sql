@@ -17,8 +17,16 @@ SELECT DISTINCT least(x.n, y.n) AS a, greatest(x.n, y.n) AS b
 FROM (SELECT one, unnest(others) AS other FROM (SELECT unnest(records) AS one, others FROM $decisions WHERE kind IN $kinds))
 JOIN named AS x ON one = x.record JOIN named AS y ON other = y.record WHERE x.live AND y.live AND x.n <> y.n;
 
+-- refused: the links of clusters whose growth a steward refused, between records that are still apart.
+WITH kept AS (
+    SELECT id, n, entity FROM (SELECT id, unnest(records || others) AS record FROM $decisions WHERE kind = 'stay_apart')
+    JOIN named USING (record)
+)
+SELECT DISTINCT a, b FROM region_pairs JOIN kept AS x ON a = x.n JOIN kept AS y ON b = y.n AND x.id = y.id
+WHERE x.entity <> y.entity;
+
 -- named: the members that any decision on links names, be it undone or not.
-SELECT n, live, record FROM members JOIN (
+SELECT n, live, entity, record FROM members JOIN (
     SELECT record, split_part(record, '/', 1) AS source, record[length(source) + 2 :] AS _key
     FROM (SELECT DISTINCT unnest(records || others) AS record FROM $decisions WHERE predicate IS NULL)
 ) USING (source, _key);
