@@ -27,8 +27,9 @@ from splink import DuckDBAPI, Linker, SettingsCreator
 folder, rules = sys.argv[1], json.loads(sys.argv[2])
 connection = duckdb.connect()
 api = DuckDBAPI(connection)
-tables = [api.register(connection.read_parquet(f"{folder}/{s}/2026-01-01.parquet"), dataset_display_name=s) for s in ("crm", "erp", "reg")]
-settings = SettingsCreator(link_type="link_only", unique_id_column_name="id", blocking_rules_to_generate_predictions=rules)
+files = {source: connection.read_parquet(f"{folder}/{source}/2026-01-01.parquet") for source in ("crm", "erp", "reg")}
+tables = [api.register(file, dataset_display_name=source) for source, file in files.items()]
+settings = SettingsCreator("link_only", unique_id_column_name="id", blocking_rules_to_generate_predictions=rules)
 linker = Linker(tables, settings)
 clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(linker.inference.deterministic_link())
 clusters.as_duckdbpyrelation().select("cluster_id, source_dataset, id").to_parquet(f"{folder}/clusters.parquet")

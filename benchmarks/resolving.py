@@ -1,4 +1,4 @@
-"""`PROJECT` matches every record and writes the entities' tables; `PROJECT DAY` refreshes crm. Both time the matching."""
+"""`PROJECT` matches every record and writes the tables; `PROJECT DAY` refreshes crm. Both time the matching."""
 
 import json
 import sys

@@ -32,10 +32,8 @@ def run(report: Report, project: Path, rows: int) -> None:
         cached = "warm cache" if "ledger_cache" in settings else "no cache"
         if month > 1:
             report.row(f"{CHANGED:,} of {rows:,} rows on S3, {cached}", done)
-            traffic = s3.traffic
-            print(
-                f"  {traffic['requests']} requests, {traffic['sent'] / 1e6:.2f} MB sent, {traffic['received'] / 1e6:.2f} MB fetched"
-            )
+            sent, fetched = (s3.traffic[way] / 1e6 for way in ("sent", "received"))
+            print(f"  {s3.traffic['requests']} requests, {sent:.2f} MB sent, {fetched:.2f} MB fetched")
 
     # The first load is not what is measured, so it goes to a folder, which is then copied.
     (project / "freshgraph.yaml").write_text(yaml.safe_dump({"base": BASE, "targets": {}}))

@@ -25,7 +25,8 @@ _PREVIEW = """
         FROM (SELECT subject, predicate, object, sum(CASE WHEN added THEN 1 ELSE -1 END) AS net FROM $changes
               WHERE part = 'current' OR predicate = $of GROUP BY ALL HAVING net <> 0)
         GROUP BY subject, predicate
-    ) ORDER BY replaces DESC, row_number() OVER (PARTITION BY predicate, replaces ORDER BY subject), predicate LIMIT $limit
+    ) ORDER BY replaces DESC, row_number() OVER (PARTITION BY predicate, replaces ORDER BY subject), predicate
+    LIMIT $limit
 """
 
 

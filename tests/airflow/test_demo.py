@@ -85,7 +85,8 @@ def test_the_demo_ends_on_its_one_alert(demo):
 
 def test_every_meeting_is_one_entity_with_its_transcript_once_that_has_come(demo):
     answer = freshgraph.Project(demo.project).query(
-        "SELECT (COUNT(?minutes) AS ?m) (COUNT(?text) AS ?t) (COUNT(?name) AS ?n) { ?s a schema:Event; ex:minutes ?minutes"
+        "SELECT (COUNT(?minutes) AS ?m) (COUNT(?text) AS ?t) (COUNT(?name) AS ?n) { ?s a schema:Event"
+        " ; ex:minutes ?minutes"
         " OPTIONAL { ?s schema:transcript ?text } OPTIONAL { ?s schema:about/schema:legalName ?name } }"
     )
     assert answer.rows == [(21, 19, 16)]

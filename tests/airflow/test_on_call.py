@@ -1,4 +1,4 @@
-"""One page, start to finish, then a steward's work, in Chromium and a real Airflow. SCREENSHOTS=folder keeps pictures of it."""
+"""On-call's work, then a steward's, in Chromium and a real Airflow. SCREENSHOTS=folder keeps pictures of it."""
 
 import os
 import subprocess

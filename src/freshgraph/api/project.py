@@ -109,7 +109,7 @@ class Project(Reviews, Stewards, Monitoring):
             return count.done
 
     def show(self, source: str, *key: str | int) -> Entity:
-        """One record's entity, with its records, why each value won, and its history. A composite key is given part by part."""
+        """One record's entity, why each value won, and its history. A composite key is given part by part."""
         with self._view() as draft:
             return describe(find_record(draft, source, list(map(str, key))))
 

@@ -80,7 +80,7 @@ def approve(
     why: Why = "",
     as_json: Json = False,
 ) -> None:
-    """Apply held batches, rows as they were read, what a sweep found or what a steward is asked, and load the result."""
+    """Apply held batches, rows as they were read, a sweep's findings or a steward's answers, and load them."""
     project = open_project(context)
     bulk = _bulk(review_ids, source, kind)
     report(

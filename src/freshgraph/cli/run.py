@@ -29,10 +29,8 @@ def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], 
         if result.preview:
             rows = ((c.subject, c.predicate, " ".join(c.removed), " ".join(c.added)) for c in result.preview)
             print_table(["for example", "predicate", "from", "to"], rows)
-        if result.decisions:
-            print(
-                f"Recorded as decision {', '.join(result.decisions[:5])}{' and others' if result.decisions[5:] else ''}."
-            )
+        if decisions := result.decisions:
+            print(f"Recorded as decision {', '.join(decisions[:5])}{' and others' if decisions[5:] else ''}.")
         if result.lapsed:
             print(f"{result.lapsed:,} repair(s) lapsed, since their records changed after the sweep.")
         if result.skipped:

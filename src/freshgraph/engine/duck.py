@@ -38,7 +38,7 @@ class Engine:
         return int(self.value(f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {template}", **values))
 
     def numbered(self, name: str, query: Sql, order: str) -> int:
-        """Keep a query's rows as `name`, with `_place` from 1 in this order. A window would take three times as long."""
+        """Keep a query's rows as `name`, with `_place` from 1 in this order. A window takes three times as long."""
         rows = self.table(f"{name}_in_order", Sql(f"FROM ({query}) ORDER BY {order}"))
         self.view(name, f"SELECT *, rowid + 1 AS _place FROM {identifier(f'{name}_in_order')}")
         return rows
@@ -71,7 +71,7 @@ class Engine:
         return int(
             self.value(
                 "COPY ($query) TO $path (FORMAT parquet, COMPRESSION $codec, ROW_GROUP_SIZE 32768,"
-                " DICTIONARY_SIZE_LIMIT 1024)",
+                " DICTIONARY_SIZE_LIMIT 1024, PARQUET_VERSION v2)",
                 query=query,
                 path=path,
                 codec=codec,

@@ -17,10 +17,11 @@ WHERE coalesce(s._version < a._version OR s._version = a._version AND s._read_at
 ORDER BY _key;
 
 -- latest: each key's last row or absence, and the generation that first had the key. A key's only statement needs no sorting.
-WITH several AS MATERIALIZED (SELECT _key FROM $rows GROUP BY _key HAVING count(*) > 1), stated AS (
-    SELECT *, min(_generation) OVER (PARTITION BY _key) AS _arrived FROM $rows SEMI JOIN several USING (_key)
+-- Hashes are quicker to count than keys, and a clash merely sorts one key more.
+WITH several AS MATERIALIZED (SELECT hash(_key) AS _hash FROM $rows GROUP BY _hash HAVING count(*) > 1), stated AS (
+    SELECT *, min(_generation) OVER (PARTITION BY _key) AS _arrived FROM $rows SEMI JOIN several ON hash(_key) = _hash
     QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 )
 SELECT * FROM stated WHERE _state IN ('row', 'absent')
 QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC) = 1
-UNION ALL SELECT *, _generation FROM $rows ANTI JOIN several USING (_key) WHERE _state IN ('row', 'absent');
+UNION ALL SELECT *, _generation FROM $rows ANTI JOIN several ON hash(_key) = _hash WHERE _state IN ('row', 'absent');

@@ -1,4 +1,4 @@
-"""Chooses each field's value. It is a function of the live records' histories and of decisions, so order cannot matter."""
+"""Chooses each field's value from the live records' histories and from decisions alone, so order cannot matter."""
 
 from freshgraph.config.policy import Policy
 from freshgraph.config.rules import field_names
@@ -41,8 +41,9 @@ def questions() -> Sql:
 
 def _row(predicate: str, field: str, policy: Policy) -> Sql:
     return sql(
-        "SELECT $predicate AS predicate, $field AS field, CAST($precedence AS VARCHAR[]) AS precedence, $flags AS flags,"
-        " CAST($most AS DOUBLE) AS most, $protects AS protects, $replayed AS replayed, $chooses AS chooses",
+        "SELECT $predicate AS predicate, $field AS field, CAST($precedence AS VARCHAR[]) AS precedence,"
+        " $flags AS flags, CAST($most AS DOUBLE) AS most, $protects AS protects, $replayed AS replayed,"
+        " $chooses AS chooses",
         predicate=predicate,
         field=field,
         precedence=policy.precedence,

@@ -7,7 +7,8 @@ from freshgraph.resolve.reviews import latest_reviews, record_reviews
 # One that was decided in this generation stays so.
 _CHANGES = """
     WITH stored AS (FROM $reviews WHERE kind IN $kinds), concerned AS (
-        SELECT id FROM (SELECT id, unnest(CAST(detail -> 'records' AS VARCHAR[])) AS record FROM stored WHERE status = 'open')
+        SELECT id FROM (SELECT id, unnest(CAST(detail -> 'records' AS VARCHAR[])) AS record
+                        FROM stored WHERE status = 'open')
         WHERE record IN (SELECT source || '/' || _key FROM $scope)
     )
     SELECT q.* EXCLUDE (source), 'open' AS status, CASE WHEN s.status = 'open' THEN s.opened_at END AS opened_at

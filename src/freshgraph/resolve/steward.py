@@ -40,7 +40,8 @@ def choice(record: Record, kind: str, field: str, origin: str | None, value: str
         raise UsageError(f"The sources' values of {field} have changed since you looked. Nothing was decided.")
     claims = dict(
         engine.rows(
-            "SELECT source || '/' || _key, objects FROM ranked WHERE predicate = $p AND until IS NULL ORDER BY standing",
+            "SELECT source || '/' || _key, objects FROM ranked WHERE predicate = $p AND until IS NULL"
+            " ORDER BY standing",
             p=predicate,
         )
     )

@@ -15,7 +15,8 @@ from freshgraph.resolve.policy import choose_values
 
 FACTS_PER_LOT = 2_000_000
 _QUADS = """
-    SELECT 'current' AS part, $current AS graph, entity AS subject, predicate, unnest(string_split(value, chr(10))) AS object
+    SELECT 'current' AS part, $current AS graph, entity AS subject, predicate,
+           unnest(string_split(value, chr(10))) AS object
     FROM ($fields) WHERE value <> ''
     UNION ALL SELECT 'meta', $meta, $record, $specialization, entity FROM woven_records
     UNION ALL SELECT 'meta', $meta, own, $same_as, entity FROM woven WHERE own <> entity
@@ -23,7 +24,7 @@ _QUADS = """
 
 
 def weave(kind: Kind, records: Sql, *, explain: bool = False) -> Sql:
-    """(part, graph, subject, predicate, object) for whole entities, given as the (source, _key) of all their records."""
+    """(part, graph, subject, predicate, object) for whole entities, given as each record's (source, _key)."""
     names = Names(kind.draft.bases[-1] if kind.draft.bases else "")
     kind.engine.table(
         "woven",

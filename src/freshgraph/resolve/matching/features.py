@@ -9,7 +9,7 @@ from freshgraph.extract.cells import Kind, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import latest_statements, statements
 from freshgraph.quadify.lexical import Value
-from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.rendering import Rendering, digest
 from freshgraph.quadify.terms import members_of
 from freshgraph.resolve.matching.normalise import normalised
 
@@ -62,6 +62,9 @@ class Features:
             stored=statements(draft, rendering, deep=deep),
             only=Sql(f"SEMI JOIN ({keys}) USING (_key)" if keys else ""),
         )
+        if keys:
+            draft.engine.table(name := f"touched_rows_{digest(mapping.source_name)}", Sql(f"FROM {rows}"))
+            rows = Sql(name)
         return sql(
             "SELECT $source AS source, _key, _arrived AS arrived, $values FROM ($latest)",
             source=mapping.source_name,
@@ -82,7 +85,7 @@ def _value(mapping: Mapping, column: str, feature: Feature) -> Sql:
         return cell.sql("CASE WHEN $stripped NOT IN $nulls THEN $value END", nulls=nulls, value=text) if nulls else text
 
     as_set = sql(
-        "unless_empty(array_to_string(list_sort(list_distinct(list_transform($members, lambda member: $each))), chr(10)))",
+        "unless_empty(set_text(list_transform($members, lambda member: coalesce($each, ''))))",
         members=members_of(value, next((spec.split for spec in specs if spec.split), ";") if feature.is_set else None),
         each=one(replace(value, cell=Sql("member"))),
     )

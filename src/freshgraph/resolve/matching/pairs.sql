@@ -1,5 +1,7 @@
 -- crowded: blocks that so many records share that they say nothing.
-SELECT block FROM $rows GROUP BY block HAVING greatest(count(*) FILTER (side = 0), count(*) FILTER (side = 1)) > $limit;
+-- Counting them in a few buckets first rules most out, without a count for each block.
+SELECT block FROM $rows WHERE block % 65521 IN (SELECT block % 65521 FROM $rows GROUP BY ALL HAVING count(*) > $limit)
+GROUP BY block HAVING greatest(count(*) FILTER (side = 0), count(*) FILTER (side = 1)) > $limit;
 
 -- bystanders: unchanged records in a block that has just become crowded, or stopped being so.
 SELECT DISTINCT n FROM blocked ANTI JOIN $changed USING (n)

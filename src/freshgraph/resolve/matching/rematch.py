@@ -177,7 +177,8 @@ class Rematch:
         engine.table("merges", "FROM merges WHERE a IN (SELECT n FROM region)")
         engine.table(
             "region_pairs",
-            "FROM $pairs WHERE a IN (SELECT n FROM region) OR near AND b IN (SELECT n FROM region)",
+            "FROM $pairs SEMI JOIN region ON a = n"
+            " UNION ALL FROM (FROM $pairs SEMI JOIN region ON b = n WHERE near) ANTI JOIN region ON a = n",
             pairs=self.pairs.rows,
         )
 
