@@ -44,9 +44,8 @@ class Prefix:
 
     @cached_property
     def client(self) -> Any:
-        hook = aws_hook(self.conn_id, "s3", retries={"mode": "standard", "max_attempts": 4}, connect_timeout=10)
         with logging_in(self.conn_id):
-            return hook.get_client_type()
+            return aws_hook(self.conn_id, "s3", attempts=5).conn
 
     @_again
     def get(self, name: str) -> Version:

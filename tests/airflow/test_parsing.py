@@ -207,9 +207,10 @@ def test_parsing_200_mappings_is_repeatable_and_touches_nothing(ws):
 def test_the_dag_file_finds_the_example_beside_it():
     found = runpy.run_path(str(CHECKOUT / "dags" / "freshgraph_dags.py"))
     assert {name: len(dag.tasks) for name, dag in found.items() if name.startswith("freshgraph")} == {
-        **{f"freshgraph_{source}": 3 for source in ("companies", "investors", "jobs", "people", "rounds", "sectors")},
+        **{f"freshgraph_{mapping.stem}": 3 for mapping in (CHECKOUT / "include/mappings").iterdir()},
         "freshgraph_reconcile": 3,
         "freshgraph_reconcile.daily": 3,
+        "freshgraph_reconcile.monthly": 3,
         "freshgraph_health": 4,
         "freshgraph_maintenance": 1,
     }

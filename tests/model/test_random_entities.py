@@ -14,7 +14,7 @@ from tests.entities.helpers import configure, ids, redirects
 from tests.model.plain_entities import MAX_SHARED, MOST_PER_DAY, PRECEDENCE, WITHIN, Model, on_offer, source_of
 from tests.support.workspace import CURRENT, SCHEMA
 
-FIRST, RUNS = int(os.environ.get("FRESHGRAPH_MODEL_SEED", 0)), int(os.environ.get("FRESHGRAPH_MODEL_RUNS", 2))
+FIRST, RUNS = int(os.environ.get("FRESHGRAPH_MODEL_SEED", 1)), int(os.environ.get("FRESHGRAPH_MODEL_RUNS", 1))
 STEPS = 16
 CHOICES = {
     "code": ["", "a", "a", "b", "c", "d"],

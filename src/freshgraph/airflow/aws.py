@@ -3,13 +3,24 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import lru_cache
 from typing import Any
 
 from freshgraph.errors import FreshgraphError, TransientError, UsageError
 
 
-def aws_hook(conn_id: str | None, service: str, **config: Any) -> Any:
-    """With no connection, credentials come from AWS's own chain. `config` is that of a botocore client."""
+def aws_hook(conn_id: str | None, service: str, attempts: int) -> Any:
+    """With no connection, credentials come from AWS's own chain."""
+    from freshgraph.airflow.connections import find_connection
+
+    # Without this look-up the hook would fall back on the machine's own credentials, which may be another account's.
+    definition = find_connection(conn_id).get_uri() if conn_id else None
+    return _hook(conn_id, service, attempts, definition)
+
+
+@lru_cache(maxsize=16)
+def _hook(conn_id: str | None, service: str, attempts: int, _definition: str | None) -> Any:
+    """Kept until its connection is edited, since making a client takes longer than most pages do."""
     # Airflow's log handlers keep the stdout that they find when it is first imported.
     with redirect_stdout(sys.stderr):
         try:
@@ -18,14 +29,10 @@ def aws_hook(conn_id: str | None, service: str, **config: Any) -> Any:
             raise UsageError("S3 and Neptune need the Amazon provider. Install freshgraph[aws].") from None
         from botocore.config import Config
 
-        from freshgraph.airflow.connections import find_connection
-
-        if conn_id:
-            # The hook would fall back on the machine's own credentials, which may be another account's.
-            find_connection(conn_id)
-        # Given to the hook, `config` would replace the connection's own, proxies and all.
         hook = AwsBaseHook(conn_id, client_type=service)
-        hook.conn_config.botocore_config = hook.config.merge(Config(**config))
+        # Given to the hook, these would replace the connection's own settings, proxies and all.
+        ours = Config(retries={"mode": "standard", "total_max_attempts": attempts}, connect_timeout=10)
+        hook.conn_config.botocore_config = hook.config.merge(ours)
     return hook
 
 

@@ -10,7 +10,7 @@ from freshgraph.ledger.history import statements
 from freshgraph.quadify.dated import record_objects
 from freshgraph.quadify.facts import Side, find_revisions, terms_of
 from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.rendering import Rendering, digest
 from freshgraph.resolve.kinds import Kind, entities_of
 
 STEPS = steps_beside(__file__)
@@ -20,17 +20,19 @@ _SAID = (
 )
 
 
-def find_claims(kind: Kind) -> None:
+def find_claims(kind: Kind, read: dict[str, object]) -> None:
     """From `woven` (source, _key, entity), leaves `woven_records`, `claims` and `picks`.
 
-    In the last two `objects` names records, and `value` is the same with their entities.
+    In the last two `objects` names records, and `value` is the same with their entities. `read` notes what was
+    read for these same records, so that a second call need not read the sources that have not changed.
     """
     engine, renderings = kind.engine, kind.renderings
     engine.table("woven_said", Sql(f"SELECT {joined(_typed_null(each) for each in _SAID.split(', '))} WHERE false"))
     engine.table("woven_records", "SELECT source, _key, entity, true AS live FROM woven WHERE false")
     for (source,) in engine.rows("SELECT DISTINCT source FROM woven"):
         if source in renderings:
-            _add_source(kind, renderings[source])
+            _read_source(kind, renderings[source], read)
+            _add_claims(kind, renderings[source])
     names = field_names([each.mapping for each in renderings.values()]) or {"": ""}
     engine.table(
         "woven_picks",
@@ -74,16 +76,34 @@ def objects_by_predicate(rendering: Rendering) -> dict[str, Sql]:
     }
 
 
-def _add_source(kind: Kind, rendering: Rendering) -> None:
+def _read_source(kind: Kind, rendering: Rendering, read: dict[str, object]) -> None:
+    """Leaves `woven_terms`, `woven_revisions` and `woven_lists`."""
+    engine, source = kind.engine, rendering.mapping.source_name
+    name, inputs = f"woven_{digest(source)}", (rendering.signature, kind.draft.segments(source, "rows", "archive"))
+    if read.get(source) != inputs:
+        read[source] = inputs
+        engine.table(
+            "woven_rows",
+            "FROM $stored SEMI JOIN (FROM woven WHERE source = $source) USING (_key)",
+            stored=statements(kind.draft, rendering, deep=True),
+            source=source,
+        )
+        engine.table(f"{name}_terms", Sql(f"FROM {terms_of(rendering, Sql('woven_rows'))}"))
+        find_revisions(engine, Side(name, rendering, Sql(f"{name}_terms")))
+        # A mapping does not say which columns are lists; only their cells do.
+        is_list = {each.name: f"{cell_column(each.column)}.kind = {CellKind.LIST:d}" for each in rendering.terms}
+        engine.table(
+            f"{name}_lists",
+            "SELECT _key, $flags FROM woven_rows WHERE $any GROUP BY _key",
+            flags=joined(f"bool_or({test}) AS {column}_is_list" for column, test in is_list.items()),
+            any=any_of(is_list.values()),
+        )
+    for part in ("terms", "revisions", "lists"):
+        engine.view(f"woven_{part}", f"FROM {name}_{part}")
+
+
+def _add_claims(kind: Kind, rendering: Rendering) -> None:
     engine, source, policies = kind.engine, rendering.mapping.source_name, kind.rules.policies
-    engine.table(
-        "woven_rows",
-        "FROM $stored SEMI JOIN (FROM woven WHERE source = $source) USING (_key)",
-        stored=statements(kind.draft, rendering, deep=True),
-        source=source,
-    )
-    engine.table("woven_terms", Sql(f"FROM {terms_of(rendering, Sql('woven_rows'))}"))
-    find_revisions(engine, Side("woven", rendering, Sql("woven_terms")))
     engine.run(
         "INSERT INTO woven_records SELECT source, _key, entity, _live"
         " FROM woven_revisions JOIN woven USING (_key) WHERE _latest AND source = $source",
@@ -94,7 +114,7 @@ def _add_source(kind: Kind, rendering: Rendering) -> None:
         STEPS["said"],
         predicates=joined(map(literal, objects)),
         objects=joined(f"CASE WHEN _live THEN {terms} ELSE '' END" for terms in objects.values()),
-        are_sets=_find_sets(kind, rendering, list(objects)),
+        are_sets=_are_sets(rendering, list(objects)),
         source=source,
     )
     replayed = [predicate for predicate, policy in policies.items() if policy.needs_history]
@@ -104,15 +124,7 @@ def _add_source(kind: Kind, rendering: Rendering) -> None:
     engine.run(Sql(f"INSERT INTO woven_said BY NAME {spans}"))
 
 
-def _find_sets(kind: Kind, rendering: Rendering, predicates: list[str]) -> Sql:
-    """Whether each predicate is a set. A mapping does not say which columns are lists; only their cells do."""
-    is_list = {each.name: f"{cell_column(each.column)}.kind = {CellKind.LIST:d}" for each in rendering.terms}
-    kind.engine.table(
-        "woven_lists",
-        "SELECT _key, $flags FROM woven_rows WHERE $any GROUP BY _key",
-        flags=joined(f"bool_or({test}) AS {name}_is_list" for name, test in is_list.items()),
-        any=any_of(is_list.values()),
-    )
+def _are_sets(rendering: Rendering, predicates: list[str]) -> Sql:
     flags = []
     for predicate in predicates:
         terms = [each for each in rendering.terms if each.predicate == predicate]

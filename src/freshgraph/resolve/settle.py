@@ -108,8 +108,9 @@ class Settling:
         with progress.step(f"{kind.name}: choosing values", lots) as advance:
             for lot in range(lots):
                 records = Sql(f"SELECT source, _key FROM unsettled {f'WHERE lot = {lot}' if lots > 1 else ''}")
-                engine.table("was_woven", weave(was, records))
-                engine.table("now_woven", weave(kind, records))
+                read: dict[str, object] = {}
+                engine.table("was_woven", weave(was, records, read=read))
+                engine.table("now_woven", weave(kind, records, read=read))
                 self.draft.changes += (changes := self.draft.write("changes", difference("was_woven", "now_woven")))
                 self.result.include(RunResult(0, *self.draft.count(changes)))
                 if asks:

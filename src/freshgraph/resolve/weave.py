@@ -23,7 +23,7 @@ _QUADS = """
 """
 
 
-def weave(kind: Kind, records: Sql, *, explain: bool = False) -> Sql:
+def weave(kind: Kind, records: Sql, *, explain: bool = False, read: dict[str, object] | None = None) -> Sql:
     """(part, graph, subject, predicate, object) for whole entities, given as each record's (source, _key)."""
     names = Names(kind.draft.bases[-1] if kind.draft.bases else "")
     kind.engine.table(
@@ -35,7 +35,7 @@ def weave(kind: Kind, records: Sql, *, explain: bool = False) -> Sql:
         records=records,
         members=kind.members,
     )
-    find_claims(kind)
+    find_claims(kind, {} if read is None else read)
     return sql(
         _QUADS,
         fields=choose_values(kind, explain=explain),

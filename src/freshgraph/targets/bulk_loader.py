@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from freshgraph.airflow.aws import aws_hook, logging_in
@@ -65,23 +65,14 @@ class BulkLoader:
     region: str | None
 
     @cached_property
-    def hook(self) -> Any:
+    def _connected(self) -> tuple[Any, Any]:
         # A start has no idempotency token, so a retry of boto3's own could load twice.
-        return aws_hook(self.conn_id, "neptunedata", retries={"total_max_attempts": 1})
-
-    @cached_property
-    def session(self) -> Any:
-        hook = self.hook
         with logging_in(self.conn_id):
-            session = hook.get_session(region_name=self.region)
-        if not session.region_name:
-            raise TargetError(f'The target {self.target} has no region. Add "region:", or set it in the connection.')
-        return session
+            return _connect(self, aws_hook(self.conn_id, "neptunedata", attempts=1))
 
-    @cached_property
-    def client(self) -> Any:
-        hook = self.hook
-        return self.session.client("neptunedata", endpoint_url=self.endpoint, config=hook.config, verify=hook.verify)
+    @property
+    def session(self) -> Any:
+        return self._connected[0]
 
     def start(self, source: str, role: str, parallelism: str) -> str:
         """Tried once. NEW, because AUTO loads nothing from a source that it has loaded before."""
@@ -131,7 +122,7 @@ class BulkLoader:
         from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
         try:
-            reply = getattr(self.client, operation)(**arguments)
+            reply = getattr(self._connected[1], operation)(**arguments)
         except ClientError as error:
             # The exception's own text has no message.
             code, status = error.response["Error"].get("Code", ""), error.response["ResponseMetadata"]["HTTPStatusCode"]
@@ -150,6 +141,15 @@ class BulkLoader:
         if "payload" not in reply and operation != "cancel_loader_job":
             raise TransientError(f"{self.endpoint} answered {operation} with something other than a loader's reply.")
         return reply.get("payload")
+
+
+@lru_cache(maxsize=16)
+def _connect(loader: BulkLoader, hook: Any) -> tuple[Any, Any]:
+    """A session and its client."""
+    session = hook.get_session(region_name=loader.region)
+    if not session.region_name:
+        raise TargetError(f'The target {loader.target} has no region. Add "region:", or set it in the connection.')
+    return session, session.client("neptunedata", endpoint_url=loader.endpoint, config=hook.config, verify=hook.verify)
 
 
 def worth_resuming(loader: BulkLoader, load_id: str | None) -> bool:
