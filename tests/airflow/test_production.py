@@ -70,10 +70,8 @@ def test_a_backfill_loads_deferred_and_the_sweep_finds_nothing(ws, s3, bucket, n
         airflow.wait_for(lambda: states("freshgraph_reconcile") == {"success"}, "the sweep to end")
 
         (swept,) = airflow.asset_events("freshgraph_reconcile")
-        assert [
-            swept["extra"]["targets"]["neptune"][count]
-            for count in ("missing_in_graph", "missing_in_source", "different")
-        ] == [0, 0, 0]
+        counts = swept["extra"]["targets"]["neptune"]
+        assert [counts[name] for name in ("missing_in_graph", "missing_in_source", "different")] == [0, 0, 0]
 
     found = (q for q in neptune.quads() if (q.predicate.value, q.graph_name.value) == (SCHEMA + "name", CURRENT))
     assert sorted(quad.object.value for quad in found) == ["Ada", "Bo", "Cy"]
