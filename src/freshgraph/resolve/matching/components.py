@@ -6,8 +6,8 @@ from freshgraph.engine.sql import Sql, identifier
 _JUMP = "SELECT c.n, coalesce(p.root, c.root) AS root FROM {0} AS c LEFT JOIN parents AS p ON c.root = p.n"
 _CONTRACT = """
     SELECT DISTINCT least(x, y) AS a, greatest(x, y) AS b FROM (
-        SELECT coalesce(pa.root, a) AS x, pb.root AS y
-        FROM edges LEFT JOIN parents AS pa ON a = pa.n JOIN parents AS pb ON b = pb.n
+        SELECT coalesce(pa.root, a) AS x, y
+        FROM (SELECT a, root AS y FROM edges JOIN parents ON b = n WHERE a <> root) LEFT JOIN parents AS pa ON a = pa.n
     ) WHERE x <> y
 """
 

@@ -36,6 +36,10 @@ class Features:
                     self.sources.setdefault(_feature(line, side), set()).add(source)
         self.names = {feature: f"f{index}" for index, feature in enumerate(self.sources)}
 
+    def columns(self, pattern: str) -> Sql:
+        """Each one's name put into `pattern`, after a comma."""
+        return joined((f", {pattern.format(name)}" for name in self.names.values()), "")
+
     def of(self, rule: Rule, side: int) -> list[str]:
         return [self.names[_feature(line, side)] for line in rule.lines]
 

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from freshgraph.config.matching import Rule
-from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
+from freshgraph.engine.sql import Sql, any_of, steps_beside
 from freshgraph.ledger.manifest import Learning
 from freshgraph.ledger.tables import column_names, no_rows
 from freshgraph.quadify.rendering import digest
 from freshgraph.resolve.kinds import OWN_ID, Kind, decisions_table
+from freshgraph.resolve.matching.changes import find_changed
 from freshgraph.resolve.matching.clusters import find_clusters
 from freshgraph.resolve.matching.comparing import comparison_for
 from freshgraph.resolve.matching.features import Features
@@ -40,7 +41,8 @@ class Rematch:
         """Whether anything was matched again. If so, it leaves `updated`, and what `find_clusters` does."""
         engine, state = self.engine, self.kind.state
         engine.define("matching")
-        if not (self._find_changed(touched) or nudge.reconsidered):
+        changed = find_changed(self.kind, self.features, None if self.everything else touched, new_rules=self.new_rules)
+        if not (changed or nudge.reconsidered):
             return False
         self._find_decided()
         if self.everything:
@@ -58,76 +60,14 @@ class Rematch:
             engine.table("placed", STEPS["placed"])
             state.numbered += engine.table("ghosts", STEPS["ghosts"], numbered=state.numbered, own_id=OWN_ID)
             engine.table("assigned", STEPS["assigned"], last=_LAST)
-            engine.table("updated", STEPS["updated"], features=self._columns("r.{}"), own_id=OWN_ID)
-        rows = f"SELECT {column_names('members')} {self._columns('{}')} FROM updated"
+            engine.table("updated", STEPS["updated"], features=self.features.columns("r.{}"), own_id=OWN_ID)
+        rows = f"SELECT {column_names('members')} {self.features.columns('{}')} FROM updated"
         if self.everything:
             self.members.replace(Sql(rows))
         else:
             differs = "moved OR component IS DISTINCT FROM former_component OR n IN (SELECT n FROM changed)"
             self.members.put(Sql(f"{rows} WHERE {differs}"))
         return True
-
-    def _columns(self, pattern: str) -> Sql:
-        return joined((f", {pattern.format(name)}" for name in self.names), "")
-
-    def _find_changed(self, touched: Sql) -> int:
-        """Leaves `changed`, and `members` as it is with them."""
-        engine, state, stored = self.engine, self.kind.state, self.members.rows
-        sources = self._find_latest(touched)
-        if self.first:
-            unstored = ["n", "slot", "entity", "component"], ["own_id", "entity_id"]
-            typed = (
-                f"CAST(NULL AS {kind}) AS {c}"
-                for kind, cs in zip(("BIGINT", "VARCHAR"), unstored, strict=True)
-                for c in cs
-            )
-            differing = sql(STEPS["first_differing"], unstored=joined(typed))
-        else:
-            if not self.everything:
-                only = "FROM $all SEMI JOIN $touched USING (source, _key) WHERE source IN $sources"
-                engine.table("stored", only, all=stored, touched=touched, sources=sources or [""])
-            values = self._values()
-            unlike = (f"{value} IS DISTINCT FROM s.{name}" for name, value in values.items() if not self.everything)
-            differing = sql(
-                STEPS["differing"],
-                features=joined((f", {value} AS {name}" for name, value in values.items()), ""),
-                stored=stored if self.everything else Sql("stored"),
-                everything=self.everything,
-                unlike=joined(unlike, empty="false"),
-            )
-        count = engine.numbered(
-            "differing", differing, f"{'' if self.first else 'n NULLS FIRST, '}arrived, source, _key"
-        )
-        engine.view("changed", STEPS["changed"], next=Sql(f"{state.numbered} + _place"))
-        state.numbered += engine.value("SELECT count(*) FROM differing WHERE n IS NULL")
-        rest = f"UNION ALL BY NAME SELECT *, live AS was_live FROM {stored} ANTI JOIN changed USING (n)"
-        engine.view("members", Sql(f"FROM changed {'' if self.everything else rest}"))
-        return count
-
-    def _find_latest(self, touched: Sql) -> list[str]:
-        """Leaves `latest`, and returns the sources that were touched."""
-        engine, renderings = self.engine, self.kind.renderings
-        sources = (
-            list(renderings)
-            if self.everything
-            else [s for (s,) in engine.rows(f"SELECT DISTINCT source FROM {touched}")]
-        )
-        texts = self._columns("CAST(NULL AS VARCHAR) AS {}")
-        each = [f"SELECT source, _key, n AS arrived, live {texts} FROM ({no_rows('members')})"]
-        for source in (source for source in sources if source in renderings):
-            keys = None if self.everything else sql("FROM $touched WHERE source = $s", touched=touched, s=source)
-            each.append(self.features.latest(self.kind.draft, renderings[source], keys, deep=self.first))
-        engine.view("latest", Sql(f"({joined(each, ') UNION ALL (')})"))
-        return sources
-
-    def _values(self) -> dict[str, str]:
-        """Each feature as it now is, or as it was stored where its column is no longer read."""
-        values = {}
-        for name in self.names:
-            unread = [source for source, r in self.kind.renderings.items() if name in self.features.unread(r.mapping)]
-            keeps = unread and not self.new_rules
-            values[name] = f"if(source IN {literal(unread)}, s.{name}, l.{name})" if keeps else f"l.{name}"
-        return values
 
     def _find_decided(self) -> None:
         engine, decisions = self.engine, self.kind.decisions

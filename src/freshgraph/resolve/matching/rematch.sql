@@ -1,17 +1,3 @@
--- differing: the records to match again, each with how it was stored.
-SELECT s.n, arrived, source, _key, coalesce(l.live, false) AS live, coalesce(s.live, false) AS was_live,
-       s.slot, s.own_id, s.entity, s.entity_id, s.component, [$unlike] AS unlike $features
-FROM latest AS l FULL JOIN $stored AS s USING (source, _key)
-WHERE $everything OR s.n IS NULL OR s.live <> coalesce(l.live, false) OR list_contains(unlike, true);
-
--- first_differing: the same where none is stored.
-SELECT *, false AS was_live, $unstored FROM latest;
-
--- changed: with a number for each. A new record is its own entity.
-SELECT * EXCLUDE (_place, arrived) REPLACE (coalesce(n, $next) AS n, coalesce(slot, $next) AS slot,
-       coalesce(entity, $next) AS entity, coalesce(component, $next) AS component)
-FROM differing;
-
 -- decided: pairs of members that decisions of these kinds name.
 SELECT DISTINCT least(x.n, y.n) AS a, greatest(x.n, y.n) AS b
 FROM (SELECT one, unnest(others) AS other FROM (SELECT unnest(records) AS one, others FROM $decisions WHERE kind IN $kinds))
