@@ -38,6 +38,7 @@ def options(
 
 def main() -> None:
     terminal.log_to_stderr()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with progress.shown_on(terminal.progress_bar):
             app(prog_name="freshgraph")

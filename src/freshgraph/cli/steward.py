@@ -87,7 +87,7 @@ def log(context: typer.Context, as_json: Json = False) -> None:
 def evaluate(
     context: typer.Context,
     entity: str,
-    truth: Annotated[Path, typer.Argument(help="CSV with a header, and the two keys of a true pair in each row.")],
+    truth: Annotated[Path, typer.Argument(help="CSV with the two keys of a true pair in each row.")],
     between: Annotated[
         tuple[str, str] | None, typer.Option(help="The columns' sources, unless the header or the rules say.")
     ] = None,

@@ -36,14 +36,14 @@ def evaluate(kind: Kind, truth: Path, between: list[str]) -> Evaluation:
     """Two records that are each the same as a third count as a true pair too."""
     engine = kind.engine
     try:
-        engine.table("truth", "FROM read_csv($file, header = true, all_varchar = true)", file=exact_name(truth))
+        engine.table("truth", STEPS["truth"], file=exact_name(truth))
     except duckdb.Error as error:
-        raise UsageError(f"{truth} cannot be read: {str(error).splitlines()[0]}. Give a CSV file of pairs.") from None
-    header = [name.strip().lower() for name, *_ in engine.rows("DESCRIBE truth")]
-    between = between or _sources(kind, header)
-    if len(header) < 2 or len(between) != 2 or not set(between) <= set(kind.renderings):
+        cause = str(error).splitlines()[0]
+        raise UsageError(f"{truth} cannot be read ({cause}). Give a CSV file with two columns of keys.") from None
+    between = _sources(kind, engine.rows("SELECT lower(x), lower(y) FROM truth ORDER BY pair LIMIT 20"), between)
+    if len(between) != 2 or not set(between) <= set(kind.renderings):
         raise UsageError(
-            f"{truth} needs a header and two columns of keys. Name their sources in the header or with --between; "
+            f"Name the sources of the columns of {truth}, in its header or with --between. "
             f"{kind.name} has loaded {', '.join(kind.renderings) or 'none'}."
         )
     key = iri_safe(Value(cells.cell(Sql("text"), cells.Kind.TEXT)))
@@ -68,9 +68,10 @@ def evaluate(kind: Kind, truth: Path, between: list[str]) -> Evaluation:
     return Evaluation(between, precision, recall, f1, true, found, right, unknown, wrong, missed)
 
 
-def _sources(kind: Kind, header: list[str]) -> list[str]:
+def _sources(kind: Kind, top: list[tuple[str, ...]], given: list[str]) -> list[str]:
+    """As a header names them, or as given, or the only two that the rules compare."""
     named = {source.lower(): source for source in kind.renderings}
-    if all(name in named for name in header[:2]):
-        return [named[name] for name in header[:2]]
+    if header := next((row for row in top if set(row) <= set(named)), None):
+        return [named[name] for name in header]
     pairs = {rule.between for rule in kind.rules.matching.rules}
-    return list(pairs.pop()) if len(pairs) == 1 else []
+    return given or (list(pairs.pop()) if len(pairs) == 1 else [])

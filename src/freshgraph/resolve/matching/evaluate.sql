@@ -1,14 +1,22 @@
+-- truth: the first two filled cells of each row.
+SELECT pair, cells[1] AS x, cells[2] AS y FROM (
+    SELECT row_number() OVER () AS pair, list_filter(list_transform([*COLUMNS(*)], lambda t: strip(t)), lambda t: t <> '') AS cells
+    FROM read_csv($file, header = false, all_varchar = true, null_padding = true, strict_mode = false, parallel = false)
+) WHERE len(cells) > 1;
+
 -- evaluated: the live records of the two sources.
 SELECT n, source, _key, entity FROM $members WHERE live AND source IN $between;
 
 -- said_pairs: both ends of each true pair. A key is as its source has it, or as in an IRI; an unknown one is negative.
+-- Rows above the first with a known key are titles and headers.
 WITH ends AS (
     SELECT pair, unnest($between) AS source, unnest([x, y]) AS text
-    FROM (SELECT row_number() OVER () AS pair, #1 AS x, #2 AS y FROM truth) WHERE x IS NOT NULL AND y IS NOT NULL
+    FROM truth
 ), encoded AS (SELECT *, $key AS _key FROM ends)
 SELECT pair, e.source, e._key, coalesce(k.n, i.n, -dense_rank() OVER (ORDER BY e.source, text)) AS n
 FROM encoded AS e LEFT JOIN evaluated AS k ON (e.source, e._key) = (k.source, k._key)
-LEFT JOIN evaluated AS i ON (e.source, text) = (i.source, i._key);
+LEFT JOIN evaluated AS i ON (e.source, text) = (i.source, i._key)
+QUALIFY pair >= min(pair) FILTER (coalesce(k.n, i.n) IS NOT NULL) OVER ();
 
 -- judged: each record with its true cluster and its entity.
 SELECT n, source, _key, entity, coalesce(root, n) AS truth
