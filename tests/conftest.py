@@ -20,6 +20,11 @@ from tests.support.workspace import Workspace
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/test_real_data", "tests/airflow/")))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def airflow_home(tmp_path_factory):
     """Importing Airflow writes to its home, which must not be the developer's."""

@@ -37,7 +37,7 @@ class History:
     def __init__(self, ws, seed):
         self.ws, self.random = ws, random.Random(seed)
         self.model = Model(one_per_entity=("reg",) if seed % 2 else ())
-        self.ids, self.entities, self.ages, self.seen = {}, {}, {}, set()
+        self.ids, self.entities, self.ages, self.seen, self.unsaid = {}, {}, {}, set(), set()
         columns = {name: f"schema:{name}" for name in FIELDS} | {
             "staff": {"predicate_uri": "schema:staff", "obj_datatype": "integer"},
             "tags": {"predicate_uri": "schema:tags", "split": ";"},
@@ -140,7 +140,9 @@ class History:
                 assert leads[iri] in self.entities, "an id gave way to a new one"
             if was in entities.values():
                 assert entities.get(iri) == was, "an untouched entity changed its id"
-        self.seen |= {*now.values(), *leads}
+        # A second read of a day can unsay a record altogether, and then it never had an id.
+        self.unsaid |= {iri for record, iri in self.ids.items() if record not in now}
+        self.seen = {iri for iri in {*self.seen, *now.values(), *leads} if leads.get(iri, iri) not in self.unsaid}
         assert {leads.get(iri, iri) for iri in self.seen} <= set(now.values()), "an id no longer resolves"
         assert not set(leads) & set(now.values())
 

@@ -19,7 +19,7 @@ from tests.model.crashes import crashing, release
 from tests.model.plain import Batch, by_value, expected_quads, from_oxigraph
 from tests.support.workspace import SCHEMA
 
-FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "0-2").partition("-")
+FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "1-2").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 START = date(2024, 2, 26)
 

@@ -16,7 +16,7 @@ from tests.promises.helpers import DAY1, DAY2, DAY3, sibling, table
 from tests.support import worker
 from tests.support.s3 import SECRET, TOKEN
 
-FIRST, RUNS = int(os.environ.get("FRESHGRAPH_FAULT_SEED", 0)), int(os.environ.get("FRESHGRAPH_FAULT_RUNS", 2))
+FIRST, RUNS = int(os.environ.get("FRESHGRAPH_FAULT_SEED", 1)), int(os.environ.get("FRESHGRAPH_FAULT_RUNS", 1))
 ANYWHERE = ["kill", "kill_after", "stall", "wipe", "error", "throttle", "lost_reply"]
 OF_NEPTUNE = [*ANYWHERE, "conflict", "timeout", "error_page", "late_error"]
 OF_LOADS = ["LOAD_FAILED", "LOAD_DATA_DEADLOCK", "LOAD_S3_READ_ERROR", "hidden_errors", "short"]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from freshgraph.config.rules import field_names
 from freshgraph.engine.sql import Sql, sql
+from freshgraph.errors import UsageError
 from freshgraph.quadify.facts import all_quads
 from freshgraph.quadify.names import term
 from freshgraph.resolve.decisions import Decision, list_decisions
@@ -89,7 +90,8 @@ class Entity:
 
 def describe(record: Record) -> Entity:
     kind, engine = record.kind, record.kind.engine
-    history = _history(record)
+    if not (history := _history(record)):
+        raise UsageError(f"A later read of its day left {record.name} out, so the graph has no such record.")
     weave(kind, record.with_siblings, explain=True)
     entity = engine.value("SELECT entity FROM woven")[1:-1]
     live = dict(engine.rows("SELECT source || '/' || _key, live FROM woven_records ORDER BY 1"))
