@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from freshgraph.config.mapping import AssetSchedule, Extract, Mapping
+from freshgraph.config.extract import Extract
+from freshgraph.config.mapping import AssetSchedule, Mapping
 
 _WHEN_IT_FAILS = """\
 ### When it fails

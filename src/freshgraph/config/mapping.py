@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -10,14 +9,14 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import Document
+from freshgraph.config.extract import Extract
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, parse, suggest
 from freshgraph.config.values import (
-    S3_URL,
     Column,
     Duration,
-    Encoding,
     Iri,
     Name,
+    Text,
     TimeFormat,
     Zone,
     checked_cron,
@@ -33,7 +32,6 @@ DATATYPES = {name: XSD + name for name in ("string", "integer", "decimal", "doub
 }
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Text = Annotated[str, Field(min_length=1)]
 
 
 class Property(Model):
@@ -89,61 +87,6 @@ class Property(Model):
             yield ("language",), '"language" is for text only.', 'Remove it, or remove "obj_datatype".'
         if "format" in given and datatype not in ("date", "datetime"):
             yield ("format",), '"format" is for dates only.', 'Add "obj_datatype: date" or "datetime".'
-
-
-class Extract(Model):
-    mode: Literal["snapshot", "watermark"] = "snapshot"
-    path: Text | None = None
-    conn_id: Text | None = None
-    table: Text | None = None
-    query: Text | None = None
-    callable: Text | None = None
-    modified_at: Column | None = None
-    version: Column | None = None
-    time_format: OneOrMany[TimeFormat] = ()
-    lookback: Duration = timedelta(minutes=10)
-    format: Literal["csv", "tsv", "parquet", "jsonl", "xlsx"] | None = None
-    encoding: Encoding | None = None
-    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
-    sheet: Text | None = None
-
-    @property
-    def dated(self) -> bool:
-        """Whether the source can be asked for a past date."""
-        return "{ds}" in (self.path or self.query or self.table or self.callable or "")
-
-    @property
-    def watermark_column(self) -> str | None:
-        return (self.modified_at or self.version) if self.mode == "watermark" else None
-
-    @classmethod
-    def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
-        places = [key for key in ("path", "table", "query", "callable") if key in given]
-        if len(places) > 1:
-            yield (places[1],), f'"{places[0]}" and "{places[1]}" both say what to read.', "Keep one."
-        for key in {"table", "query", "callable"}.intersection(places):
-            if "conn_id" not in given and key != "callable":
-                yield (key,), f'"{key}" needs a connection.', 'Add "conn_id:", naming an Airflow connection.'
-            if given.get("mode") == "watermark" and "{ds}" in str(given[key]):
-                yield (
-                    (key,),
-                    f"a watermark {key} has no use for {{ds}}.",
-                    "Remove it: each run adds its window.",
-                )
-        path = str(given.get("path", ""))
-        if "conn_id" in given and not {"table", "query"}.intersection(places) and "://" not in path:
-            remedy = 'Add "table:", "query:" or a "path:" on S3, or remove it.'
-            yield ("conn_id",), '"conn_id" has nothing to read.', remedy
-        if places and "path" not in places:
-            for key in {"format", "encoding", "delimiter", "sheet"}.intersection(given):
-                yield (key,), f'"{key}" is for files only.', "Remove it."
-        if "://" in path and not (S3_URL.fullmatch(path) and path.count("/") > 2):
-            yield ("path",), "files must be on the worker's disk or on S3.", "Give a path, or s3://bucket/key."
-        if "callable" in given and not re.fullmatch(r"[\w.]+:\w+(\(\{ds\}\))?", str(given["callable"])):
-            remedy = "Write pkg.module:function, or pkg.module:function({ds}) if it takes the date."
-            yield ("callable",), f'"{given["callable"]}" does not name a function.', remedy
-        if given.get("mode") == "watermark" and not {"modified_at", "version"}.intersection(given):
-            yield ("mode",), "watermark mode needs a column to follow.", 'Add "modified_at:" or "version:".'
 
 
 class AssetSchedule(Model):
@@ -228,8 +171,7 @@ class Mapping(Model):
     @cached_property
     def columns(self) -> list[str]:
         """Every column that is read, and so stored."""
-        stamps = filter(None, (self.extract.modified_at, self.extract.version))
-        return list(dict.fromkeys([*self.key_columns, *self.predicate_mapping, *stamps, *self.keep]))
+        return list(dict.fromkeys([*self.key_columns, *self.predicate_mapping, *self.extract.columns, *self.keep]))
 
     def names_of(self, column: str) -> list[str]:
         """The column's name, then the other names it has had."""
@@ -239,20 +181,17 @@ class Mapping(Model):
     @property
     def row_settings(self) -> str:
         """All that decides which rows are read, and what key and time each gets."""
-        extract = self.extract.model_dump_json(exclude={"lookback"}, exclude_defaults=True)
-        return repr((extract, self.primary_key, self.timezone, self.null_values))
+        return repr((self.extract.row_settings, self.primary_key, self.timezone, self.null_values))
 
     @property
     def version_scale(self) -> object:
-        """Versions read on different scales cannot be compared. A snapshot's are always dates."""
-        extract = self.extract
-        return extract.watermark_column and (extract.version or extract.modified_at, self.timezone, extract.time_format)
+        return self.extract.version_scale(self.timezone)
 
     def can_use_rows_of(self, other: "Mapping") -> bool:
         return self.row_settings == other.row_settings and set(self.columns) <= set(other.columns)
 
     def is_optional(self, column: str) -> bool:
-        needed = (*self.key_columns, self.extract.modified_at, self.extract.version)
+        needed = (*self.key_columns, *self.extract.columns)
         specs = self.predicate_mapping.get(column, ())
         return column not in needed and bool(specs) and all(each.optional for each in specs)
 

@@ -10,11 +10,11 @@ from pydantic import AfterValidator, ByteSize, Field
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import SUFFIXES, Document, read_document
-from freshgraph.config.mapping import Mapping, Text, parse_mapping
+from freshgraph.config.mapping import Mapping, parse_mapping
 from freshgraph.config.model import Clash, Model, parse, suggest
 from freshgraph.config.rules import RuleFiles, Rules
 from freshgraph.config.targets import OxigraphSettings, TargetSettings
-from freshgraph.config.values import S3_URL, Name
+from freshgraph.config.values import S3_URL, Name, Text
 from freshgraph.config.vocabulary import checked_base
 from freshgraph.errors import ConfigError, Problem, UsageError
 

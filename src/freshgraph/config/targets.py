@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator
 
-from freshgraph.config.mapping import Text
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
-from freshgraph.config.values import S3_URL, Duration
+from freshgraph.config.values import S3_URL, Duration, Text
 
 
 def _like(pattern: str, what: str, example: str) -> AfterValidator:

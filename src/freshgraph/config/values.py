@@ -6,7 +6,7 @@ import zoneinfo
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from freshgraph.config.model import invalid, suggest
 from freshgraph.config.vocabulary import PREFIXES, expand
@@ -91,6 +91,7 @@ def _time_format(text: str) -> str:
     return text
 
 
+Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, AfterValidator(_name)]
 Column = Annotated[str, AfterValidator(_column)]
 Iri = Annotated[str, AfterValidator(_iri)]

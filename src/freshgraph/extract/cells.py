@@ -25,6 +25,8 @@ class Kind(IntEnum):
     BINARY = 9  # 0AFF
     LIST = 10  # a JSON array of cells, none of them a list
     CONFLICT = 11  # what twins disagree on; it has no value
+    UNCHANGED = 12  # a log left the value out, so the version before has it; its text is '?'
+    ERASED = 13  # it named a record that has been erased; its text is NULL
 
 
 CELL = Sql("STRUCT(text VARCHAR, kind UTINYINT)")

@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
-from freshgraph.config.mapping import Extract
+from freshgraph.config.extract import Extract
 from freshgraph.errors import SourceError, TransientError
 
 _ANY_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"

@@ -17,6 +17,10 @@ COLUMNS = {
     "archive": _STATEMENTS,
     # Each snapshot's rows with no key, which protect the records they match; cells follow.
     "unkeyed": _RANK,
+    # The files of a change stream that have been applied. `stamp` changes with the file, or with how it is read.
+    "files": "place VARCHAR, stamp VARCHAR, _generation BIGINT",
+    # Where in its log a source was truncated.
+    "truncates": f"{_RANK}, _at TIMESTAMP, _place VARCHAR, _row BIGINT, _generation BIGINT",
     # Each record's own id, which is its entity's unless `members` says otherwise.
     "aliases": "_key VARCHAR, entity_id VARCHAR, _generation BIGINT",
     # Changes to the number of records in each dated graph.

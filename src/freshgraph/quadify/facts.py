@@ -93,6 +93,7 @@ def find_revisions(engine: Engine, side: Side) -> int:
         unfilled=joined(f"coalesce({name}, '')" for name in names),
         facts=Sql(f"CASE WHEN _live THEN concat_ws(chr(13), {joined(names)}) END"),
         columns=joined(names),
+        is_log=side.rendering.mapping.extract.mode not in ("snapshot", "watermark"),
     )
 
 

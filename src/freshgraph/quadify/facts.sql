@@ -1,6 +1,7 @@
 -- revisions: the versions at which a record's facts change, each with whole values.
 -- A cell that does not fit is NULL and so takes the value before it, even from an earlier read of the same version.
--- A later read of a version replaces the earlier one, but a repair leaves it in history.
+-- A later read of a version replaces the earlier one, but a repair leaves it in history, and so does a log's event
+-- of another time.
 WITH several AS MATERIALIZED (SELECT _key FROM $terms GROUP BY _key HAVING count(*) > 1),
 stated AS (
     SELECT * FROM $terms SEMI JOIN several USING (_key)
@@ -10,6 +11,7 @@ stated AS (
     FROM stated WHERE _state IN ('row', 'absent')
     WINDOW so_far AS (PARTITION BY _key ORDER BY _version, _read_at ROWS UNBOUNDED PRECEDING)
     QUALIFY lead(_version) OVER so_far IS DISTINCT FROM _version OR lead(_repair) OVER so_far
+         OR $is_log AND lead(_at) OVER so_far <> _at
 ), changes AS (
     SELECT *, CAST(_at AS DATE) AS _day, row_number() OVER in_order AS _nth FROM filled
     WINDOW in_order AS (PARTITION BY _key ORDER BY _version, _read_at)

@@ -100,9 +100,15 @@ class TermColumn:
 
 def compile_terms(mapping: Mapping) -> list[TermColumn]:
     return [
-        TermColumn(Sql(f"t{index}"), column, spec, _objects(mapping, column, spec))
+        TermColumn(Sql(f"t{index}"), column, spec, _unless_unchanged(column, _objects(mapping, column, spec), mapping))
         for index, (column, spec) in enumerate(mapping.properties)
     ]
+
+
+def _unless_unchanged(column: str, objects: Sql, mapping: Mapping) -> Sql:
+    if mapping.extract.mode in ("snapshot", "watermark"):
+        return objects
+    return Sql(f"CASE WHEN {cell_column(column)}.kind IS DISTINCT FROM {Kind.UNCHANGED:d} THEN {objects} END")
 
 
 def term_columns(terms: list[TermColumn]) -> Sql:

@@ -136,7 +136,7 @@ def _are_sets(rendering: Rendering, predicates: list[str]) -> Sql:
 def _observations(kind: Kind, rendering: Rendering) -> dict[str, Sql]:
     """A snapshot speaks for every record, and a version for its own."""
     source = rendering.mapping.source_name
-    if rendering.mapping.extract.mode == "watermark":
+    if rendering.mapping.extract.versioned:
         return {"seen": Sql("SELECT _key, _at FROM woven_terms"), "same_key": Sql("s._key = seen._key")}
     seen = sql(
         "SELECT _at FROM $batches WHERE _version IS NOT NULL UNION SELECT CAST($pending AS TIMESTAMP)",
