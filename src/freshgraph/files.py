@@ -20,6 +20,7 @@ from freshgraph.results import FileResult
 DEFAULT_BASE = "https://kg.example.com/"
 
 Day = datetime.date | str
+Moment = datetime.datetime | Day
 Location = str | os.PathLike[str]
 Output = Location | BinaryIO
 
@@ -52,6 +53,19 @@ def as_date(day: Day) -> datetime.date:
         if (parsed := datetime.date.fromisoformat(day)) < datetime.date.max:
             return parsed
     raise UsageError(f'"{day}" is not a date that can be used. Write it as YYYY-MM-DD.')
+
+
+def as_moment(moment: Moment) -> datetime.datetime:
+    """A bare date means the end of that UTC day, and a time with no zone is in UTC."""
+    try:
+        if isinstance(moment, str):
+            text = moment.strip()
+            moment = (datetime.datetime if len(text) > 10 else datetime.date).fromisoformat(text.upper())
+        if not isinstance(moment, datetime.datetime):
+            moment = datetime.datetime.combine(moment, datetime.time.max)
+        return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(f'"{moment}" is not a time. Write it like 2024-03-05 or 2024-03-05T09:30:00Z.') from None
 
 
 @contextmanager

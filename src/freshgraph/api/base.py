@@ -1,20 +1,25 @@
 """What every part of the API shares: a project's config, its ledger and an engine for each call."""
 
 import getpass
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from freshgraph.config.project import ProjectConfig, load_project
 from freshgraph.engine.duck import UNREADABLE_FILE, open_engine
-from freshgraph.errors import ConfigError
-from freshgraph.files import Location
+from freshgraph.errors import ConfigError, UsageError
+from freshgraph.files import Location, Moment, as_moment
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.log import Ledger
+from freshgraph.ledger.manifest import Manifest
+from freshgraph.ledger.past import Past
 from freshgraph.ledger.storage import open_storage
 from freshgraph.runs import Run
 
 T = TypeVar("T")
+Known = Moment | int
+"""A time, or the number of a generation."""
 
 
 class Base:
@@ -39,9 +44,20 @@ class Base:
                 raise
 
     @contextmanager
-    def _view(self) -> Iterator[Draft]:
+    def _view(self, as_of: Moment | None = None, known_at: Known | None = None) -> Iterator[Draft]:
+        head = self.ledger.head()
+        valid = None if as_of is None else as_moment(as_of)
+        known = None if known_at is None else self._generation(known_at, head)
         with self._run() as run:
-            yield Draft(self.ledger, run.engine)
+            yield Past(self.ledger, run.engine, head, as_of=valid, known=known)
+
+    def _generation(self, known_at: Known, head: Manifest) -> int:
+        # Eight digits are a date.
+        if not (isinstance(known_at, int) or (isinstance(known_at, str) and re.fullmatch("[0-9]{1,7}", known_at))):
+            return self.ledger.generation_at(as_moment(known_at), head)
+        if not 0 <= int(known_at) <= head.generation:
+            raise UsageError(f"There is no generation {known_at}: the last is {head.generation}. Give one, or a date.")
+        return int(known_at)
 
     def _change(self, change: Callable[[Draft], T]) -> T:
         with self._run() as run:

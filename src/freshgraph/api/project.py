@@ -1,31 +1,24 @@
-"""A project: loading its sources and reading its graph, with reviews, stewardship and monitoring mixed in."""
+"""A project: loading its sources, with reading, reviews, stewardship and monitoring mixed in."""
 
 import logging
 from collections.abc import Iterable
 
-from freshgraph import progress
 from freshgraph.api.health import Monitoring
+from freshgraph.api.reading import Reading
 from freshgraph.api.reviews import Reviews
 from freshgraph.api.stewards import Stewards
 from freshgraph.check import Finding, check_project
-from freshgraph.errors import TransientError
 from freshgraph.extract.request import Window
-from freshgraph.files import Day, Output, as_date, opened
+from freshgraph.files import Day, as_date
 from freshgraph.ledger.draft import transact
-from freshgraph.quadify.nquads import nquads
-from freshgraph.quadify.search import Hit, search
 from freshgraph.rehearsal import Rehearsal
 from freshgraph.resolve import overrides
-from freshgraph.resolve.describe import Entity, describe
-from freshgraph.resolve.records import find_record
-from freshgraph.resolve.weave import projection
 from freshgraph.results import LoadResult, RunResult
-from freshgraph.targets.query import Answer
 
 log = logging.getLogger(__name__)
 
 
-class Project(Reviews, Stewards, Monitoring):
+class Project(Reading, Reviews, Stewards, Monitoring):
     """A project folder, by default the one that FRESHGRAPH_PROJECT names, else the working directory.
 
     Its config is read once, here. A method that runs several sources or targets finishes those it can and then
@@ -82,39 +75,3 @@ class Project(Reviews, Stewards, Monitoring):
             if source in self.config.mappings:
                 log.warning("%s still has a mapping, so a run from today on brings its records back.", source)
             return run.finish()
-
-    def query(self, sparql: str, target: str | None = None) -> Answer:
-        """Ask a target, with `current` as the default graph."""
-        name = self.config.target(target)[0]
-        with self._run() as run, run.open_target(name) as store:
-            loader = run.loader(name, store)
-            marker = loader.checked_marker()
-            if marker and not marker.complete:
-                raise TransientError(f"{name} is part way through a whole load. Wait for it; any refresh resumes it.")
-            if (held := marker.generation if marker else 0) != loader.goal.generation:
-                log.warning(
-                    "%s is at generation %d of %d; a refresh will catch it up.",
-                    name,
-                    held,
-                    loader.goal.generation,
-                )
-            return store.query(sparql, loader.names, self.config.settings.prefixes)
-
-    def export(self, out: Output) -> int:
-        """Write every graph as N-Quads, from the ledger alone, and return the number of quads."""
-        with self._view() as draft, opened(out) as stream, progress.counted("Exporting quads") as count:
-            for quads in projection(draft):
-                for buffer in nquads(draft.engine, quads, count):
-                    stream.write(buffer)
-            return count.done
-
-    def show(self, source: str, *key: str | int) -> Entity:
-        """One record's entity, why each value won, and its history. A composite key is given part by part."""
-        with self._view() as draft:
-            return describe(find_record(draft, source, list(map(str, key))))
-
-    def search(self, text: str, source: str | list[str] | None = None, limit: int = 50) -> list[Hit]:
-        """Records whose key, or a value that they have had lately, holds the text, in any letter case."""
-        with self._view() as draft:
-            sources = source if isinstance(source, list) else [source] if source else sorted(draft.head.sources)
-            return search(draft, text, sources, limit)

@@ -1,16 +1,17 @@
 """A mapping file: one source, how to read it, and what its columns mean."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from freshgraph.config.alerts import AlertSettings
+from freshgraph.config.deletes import Deletes
 from freshgraph.config.document import Document
 from freshgraph.config.extract import Extract
-from freshgraph.config.model import Clash, Model, OneOrMany, invalid, parse, suggest
+from freshgraph.config.model import Clash, Model, OneOrMany, parse
+from freshgraph.config.properties import Property
 from freshgraph.config.values import (
     Column,
     Duration,
@@ -22,71 +23,11 @@ from freshgraph.config.values import (
     checked_cron,
     fold,
 )
-from freshgraph.config.vocabulary import PREFIXES, XSD, XSD_NAMES, expand
 
 MAX_COLUMNS = 1000
-RESERVED_NAMES = ("reconcile", "health", "maintenance")
-DATATYPES = {name: XSD + name for name in ("string", "integer", "decimal", "double", "boolean", "date")} | {
-    "datetime": XSD + "dateTime",
-    "uri": "uri",
-}
+RESERVED_NAMES = ("reconcile", "health", "maintenance", "erase")
 
 Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Property(Model):
-    """What one column says about a record."""
-
-    predicate_uri: Iri
-    field: Text | None = None
-    aliases: OneOrMany[Column] = ()
-    obj_datatype: str | None = None
-    language: str | None = None
-    format: OneOrMany[TimeFormat] = ()
-    references: Name | None = None
-    split: Text | None = None
-    null_values: OneOrMany[str] = ()
-    optional: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_predicate(cls, given: Any) -> Any:
-        return {"predicate_uri": given} if isinstance(given, str) else given
-
-    @field_validator("obj_datatype")
-    @classmethod
-    def _datatype(cls, text: str, info: ValidationInfo) -> str:
-        if text.lower() in DATATYPES:
-            return DATATYPES[text.lower()]
-        if ":" not in text:
-            raise invalid(f'unknown datatype "{text}".', suggest(text, DATATYPES, "Use an IRI, or one of"))
-        iri = expand(text, PREFIXES | info.context["prefixes"]) if info.context else text
-        if iri.startswith(XSD) and (name := iri.removeprefix(XSD)) not in XSD_NAMES:
-            raise invalid(f'XSD has no datatype "{name}".', suggest(name, XSD_NAMES, "It has"))
-        if iri == PREFIXES["rdf"] + "langString":
-            raise invalid("rdf:langString needs a language.", 'Use "language:" in its place.')
-        return iri
-
-    @field_validator("language")
-    @classmethod
-    def _language(cls, text: str) -> str:
-        from pyoxigraph import Literal as RdfLiteral
-
-        try:
-            RdfLiteral("", language=text)
-        except ValueError:
-            raise invalid(f'"{text}" is not a language tag.', "Write it like en or de-CH.") from None
-        return text.lower()
-
-    @classmethod
-    def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
-        datatype = re.split("[:#]", str(given.get("obj_datatype", "")))[-1].lower()
-        if "references" in given and (datatype not in ("", "uri") or "language" in given):
-            yield ("references",), "a reference has no datatype or language.", 'Keep "references" alone.'
-        if "language" in given and datatype not in ("", "string"):
-            yield ("language",), '"language" is for text only.', 'Remove it, or remove "obj_datatype".'
-        if "format" in given and datatype not in ("date", "datetime"):
-            yield ("format",), '"format" is for dates only.', 'Add "obj_datatype: date" or "datetime".'
 
 
 class AssetSchedule(Model):
@@ -111,6 +52,10 @@ class Mapping(Model):
     decimal_mark: Literal[".", ","] | None = None
     null_values: OneOrMany[str] = ()
     extract: Extract = Field(default_factory=Extract)
+    deletes: Deletes = Field(default_factory=Deletes)
+    valid_from: Column | None = None
+    valid_to: Column | None = None
+    valid_format: OneOrMany[TimeFormat] = ()
     guards: Guards = Field(default_factory=Guards)
     schedule: str | AssetSchedule = "@daily"
     reconcile: str = "@weekly"
@@ -144,6 +89,10 @@ class Mapping(Model):
             yield ("primary_key",), '"*" already means every column.', 'Write primary_key: "*" alone.'
         if given.get("source_name") in RESERVED_NAMES:
             yield ("source_name",), "this name belongs to one of freshgraph's own DAGs.", "Choose another."
+        deletes, composite = given.get("deletes"), key == "*" or (isinstance(key, list) and len(key) > 1)
+        if composite and isinstance(deletes, dict) and deletes.get("merged_into"):
+            remedy = "Give the source a one-column key, which a query can make."
+            yield ("deletes", "merged_into"), "one column cannot name a record whose key has several.", remedy
         columns = given.get("predicate_mapping")
         seen: set[str] = set()
         for column in columns if isinstance(columns, dict) else ():
@@ -171,11 +120,32 @@ class Mapping(Model):
     @cached_property
     def columns(self) -> list[str]:
         """Every column that is read, and so stored."""
-        return list(dict.fromkeys([*self.key_columns, *self.predicate_mapping, *self.extract.columns, *self.keep]))
+        attributes = (column for _, spec in self.properties for column in spec.attributes)
+        return list(dict.fromkeys([*self.key_columns, *self.predicate_mapping, *attributes, *self._marks, *self.keep]))
+
+    @property
+    def _marks(self) -> list[str]:
+        """The columns that say when a row holds, and whether it still does."""
+        return [*self.extract.columns, *self.deletes.columns, *self.time_columns]
+
+    @cached_property
+    def time_columns(self) -> list[str]:
+        holders: list[Mapping | Property] = [self, *(spec for _, spec in self.properties)]
+        return [column for each in holders for column in (each.valid_from, each.valid_to) if column]
+
+    @property
+    def needs_resolving(self) -> bool:
+        """Whether its part of `current` depends on more than each record's last version."""
+        has_links = any(spec.is_link for _, spec in self.properties)
+        return bool(self.time_columns) or has_links or not self.deletes.only_cease
+
+    def specs_of(self, column: str) -> list[Property]:
+        attributes = (spec.attributes[column] for _, spec in self.properties if column in spec.attributes)
+        return [*self.predicate_mapping.get(column, ()), *attributes]
 
     def names_of(self, column: str) -> list[str]:
         """The column's name, then the other names it has had."""
-        aliases = (alias for each in self.predicate_mapping.get(column, ()) for alias in each.aliases)
+        aliases = (alias for each in self.specs_of(column) for alias in each.aliases)
         return list(dict.fromkeys([column, *aliases]))
 
     @property
@@ -191,8 +161,7 @@ class Mapping(Model):
         return self.row_settings == other.row_settings and set(self.columns) <= set(other.columns)
 
     def is_optional(self, column: str) -> bool:
-        needed = (*self.key_columns, *self.extract.columns)
-        specs = self.predicate_mapping.get(column, ())
+        needed, specs = (*self.key_columns, *self._marks), self.specs_of(column)
         return column not in needed and bool(specs) and all(each.optional for each in specs)
 
     def column_called(self, name: str) -> str | None:

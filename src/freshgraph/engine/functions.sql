@@ -38,6 +38,7 @@ CREATE MACRO calendar_time(ts) AS
 CREATE MACRO unless_empty(t) AS list_filter([t], lambda text: text <> '')[1];  -- nullif would bind t twice
 CREATE MACRO seconds_of(ts) AS
     CAST(CAST(epoch_us(ts) AS DECIMAL(24, 0)) * 0.000001 AS DECIMAL(38, 9));
+CREATE MACRO time_of(term) AS TRY_CAST(term[2 : instr(term, 'Z') - 1] AS TIMESTAMP);  -- of an xsd:dateTime of ours
 CREATE MACRO from_epoch(t, micros) AS
     TRY(make_timestamp(CAST(CAST(t AS DECIMAL(26, 6)) * micros AS BIGINT)));
 CREATE MACRO parse_time(t, formats) AS try_strptime(t, formats);

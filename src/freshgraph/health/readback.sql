@@ -1,5 +1,5 @@
 -- dated_subjects: each subject's latest dated graph. One that is no record of this source is known by its IRI.
-SELECT CASE WHEN starts_with(subject, $records) THEN subject[length($records) + 1 : -2] ELSE subject END AS _key,
+SELECT CASE WHEN starts_with(subject, $records) THEN split_part(subject[length($records) + 1 : -2], '#', 1) ELSE subject END AS _key,
        subject, max(g) AS g
 FROM listed GROUP BY subject;
 

@@ -2,18 +2,18 @@
 
 import copy
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
 from freshgraph.engine.duck import Engine, parquet
-from freshgraph.engine.sql import Sql
+from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import ENTITY, Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.storage import checksum
-from freshgraph.ledger.tables import no_rows
+from freshgraph.ledger.tables import COLUMNS, STATED, no_rows
 
 MAX_SEGMENTS = 8
 T = TypeVar("T")
@@ -21,6 +21,11 @@ T = TypeVar("T")
 
 class Draft:
     """Also serves readers, as a consistent view of the ledger's head."""
+
+    as_of: datetime | None = None
+    """The valid time that is being looked at, if not the present."""
+    known: int | None = None
+    """The last generation that counts, if not all do."""
 
     def __init__(self, ledger: Ledger, engine: Engine, head: Manifest | None = None) -> None:
         self.ledger = ledger
@@ -35,6 +40,8 @@ class Draft:
         """Forget every change made so far."""
         self.bases = list(self.head.bases)
         self.changes: list[Segment] = []
+        self.concerned: list[Segment] = []
+        """What becomes the manifest's `touched`."""
         self._states: dict[str, SourceState] = {}
         self._healths: dict[str, Health] = {}
         self.commit_times: dict[str, list[tuple[float, int]]] = {}
@@ -49,7 +56,7 @@ class Draft:
     def fork(self) -> "Draft":
         """A copy that later changes to this one leave alone."""
         twin = copy.copy(self)
-        for name in ("bases", "changes", "_states", "_healths", "commit_times", "touched", "snapshots_at"):
+        for name in ("bases", "changes", "concerned", "_states", "_healths", "commit_times", "touched", "snapshots_at"):
             setattr(twin, name, copy.deepcopy(getattr(self, name)))
         return twin
 
@@ -72,12 +79,32 @@ class Draft:
     def segments(self, source: str, *tables: str) -> list[Segment]:
         return [segment for table in tables for segment in self.state(source).tables.get(table, ())]
 
-    def scan(self, source: str, *tables: str, cells: list[str] | None = None) -> Sql:
-        """The rows of tables with the same columns. A cell column that a file lacks is NULL."""
+    def scan(self, source: str, *tables: str, cells: list[str] | None = None, everything: bool = False) -> Sql:
+        """The rows of tables with the same columns. A cell column that a file lacks is NULL.
+
+        With `everything`, also those that were rolled back or are not known yet.
+        """
         query = no_rows(tables[0], cells)
         if segments := self.segments(source, *tables):
-            query = Sql(f"{query} UNION ALL BY NAME SELECT * FROM {self.read(segments)}")
+            counting = [] if everything else list(self._counting(source, tables[0]))
+            where = f"WHERE {all_of(counting)}" if counting else ""
+            query = Sql(f"{query} UNION ALL BY NAME SELECT * FROM {self.read(segments)} {where}")
         return Sql(f"({query})")
+
+    def _counting(self, source: str, table: str) -> Iterator[str]:
+        numbered = "_generation" in COLUMNS[table]
+        if numbered and self.known is not None:
+            yield f"_generation <= {self.known}"
+        loads = self.state(source).rolled_back if table in STATED else []
+        if snapshots := [each.read_at for each in loads if each.read_at]:
+            yield sql("coalesce(_read_at NOT IN $snapshots, true)", snapshots=snapshots)
+        if numbered and (others := [each.generation for each in loads if not each.read_at]):
+            yield sql("_generation NOT IN $others", others=others)
+
+    def concern(self, records: Sql, *, restate: bool = False) -> None:
+        """Note (source, _key) for the targets that keep timelines."""
+        noted = sql("SELECT DISTINCT source, _key, $restate AS restate FROM ($all)", all=records, restate=restate)
+        self.concerned += self.write("touched", noted)
 
     def read(self, segments: list[Segment]) -> Sql:
         stored = self.ledger.local([each for each in segments if each.path not in self._staged], self.engine.scratch)
@@ -118,8 +145,11 @@ class Draft:
         healths = {name: health for name, health in self._healths.items() if health != ledger.health(head, name)}
         if not (states or healths or self.changes):
             return True
-        kept = self.changes + [each for health in healths.values() for s in health.sweeps for each in s.findings]
+        kept = [*self.changes, *self.concerned]
+        kept += [each for health in healths.values() for s in health.sweeps for each in s.findings]
         for source, state in states.items():
+            if state.config != ledger.state(head, source).config:
+                state.configs.append(self.generation)
             for table in state.tables:
                 self.merge_small_segments(source, table)
                 kept += self.segments(source, table)
@@ -144,6 +174,7 @@ class Draft:
             health=head.health | {name: stored("health", name, health) for name, health in healths.items()},
             commit_times=self.commit_times,
             changes=self.changes,
+            touched=self.concerned,
             previous_change=self.head.published,
         )
         if self.ledger.append(manifest):

@@ -5,6 +5,7 @@ from freshgraph.extract.cells import Kind, cell_column, cell_columns
 from freshgraph.ledger.draft import Draft, merge_start
 from freshgraph.ledger.tables import column_names
 from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.validity import is_live
 
 STEPS = steps_beside(__file__)
 _LONG_TAIL_ROWS = 50_000
@@ -38,12 +39,12 @@ def as_mapped(draft: Draft, rendering: Rendering, *tables: str) -> Sql:
     return Sql(f"(SELECT {column_names(tables[0])}, {cells} FROM {scan})")
 
 
-def checkpoint_if_due(draft: Draft, rendering: Rendering, *, rendered_anew: bool) -> None:
+def checkpoint_if_due(draft: Draft, rendering: Rendering, *, from_scratch: bool) -> None:
+    """`from_scratch` after a change of mapping or of stored statements, which both decide what may be an anchor."""
     state = draft.state(rendering.mapping.source_name)
     segments = state.tables.get("rows", [])
     tail = sum(segment.rows for segment in segments[1:])
-    if rendered_anew and state.tables.get("archive"):
-        # The mapping decides which cells fit, and so which statements may be anchors.
+    if from_scratch and state.tables.get("archive"):
         state.tables["rows"] = state.tables.pop("archive") + segments
     elif not segments or not (merge_start(segments) == 0 or tail > max(segments[0].rows, _LONG_TAIL_ROWS)):
         return
@@ -53,14 +54,14 @@ def checkpoint_if_due(draft: Draft, rendering: Rendering, *, rendered_anew: bool
 def checkpoint(draft: Draft, rendering: Rendering) -> None:
     source, engine = rendering.mapping.source_name, draft.engine
     state = draft.state(source)
-    rows = draft.scan(source, "rows")
+    rows = draft.scan(source, "rows", everything=True)
     latest_day = engine.value("SELECT CAST(max(_at) AS DATE) FROM $rows", rows=rows)
     state.horizon = max(filter(None, (state.horizon, min(latest_day, draft.now.date()))))
     engine.table(
         "anchors",
         STEPS["anchors"],
         stored=statements(draft, rendering, deep=False),
-        all_fit=all_of(f"{term.expression} IS NOT NULL" for term in rendering.terms),
+        all_fit=all_of([is_live(rendering), *(f"{term.expression} IS NOT NULL" for term in rendering.terms)]),
         horizon=state.horizon,
     )
     draft.append(source, "archive", sql(STEPS["split"], rows=rows, below=True))

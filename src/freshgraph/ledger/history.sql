@@ -1,7 +1,7 @@
 -- anchors: for each key with several statements, the last one before the horizon that needs no earlier one.
 -- Whatever ranks below it can change neither `current` nor a graph from the horizon on.
 WITH marked AS (
-    SELECT _key, _version, _read_at, _at, _state = 'row' AND $all_fit AS _whole
+    SELECT _key, _version, _read_at, _at, $all_fit AS _whole
     FROM $stored SEMI JOIN (SELECT _key FROM $stored GROUP BY _key HAVING count(*) > 1) USING (_key)
     QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 ), before_horizon AS (

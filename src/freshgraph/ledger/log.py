@@ -1,7 +1,9 @@
 """The chain of manifests. Creating manifest N, only if it is absent, is the whole commit."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -44,7 +46,15 @@ class Ledger:
         return self._parsed(generation, self._read(_manifest_name(generation))) if generation else Manifest()
 
     def hash_of(self, generation: int) -> str:
-        return digest(self._read(_manifest_name(generation))) if generation else ""
+        """Of what tells it from any other ledger's. An erasure, which rewrites its changes, leaves that alone."""
+        manifest = self.manifest(generation)
+        lasting = f"{manifest.parent_hash} {manifest.committed_at} {sorted(manifest.sources.values())}"
+        return digest(lasting) if generation else ""
+
+    def generation_at(self, moment: datetime, head: Manifest) -> int:
+        """The last one committed by then."""
+        numbers = range(1, head.generation + 1)
+        return bisect_right(numbers, moment, key=lambda number: self.manifest(number).committed_at or moment)
 
     def state(self, manifest: Manifest, source: str) -> SourceState:
         return self._document(SourceState, manifest.sources.get(source) or manifest.entities.get(source))

@@ -25,6 +25,11 @@ class Segment(Stored):
     rows: int
     sha256: str
 
+    @property
+    def generation(self) -> int:
+        """The one that wrote it."""
+        return int(self.path.rpartition("/")[2][:12])
+
 
 class Watermark(Stored):
     value: Decimal
@@ -38,6 +43,17 @@ class Learning(Stored):
     model: dict[str, Any] | None
     records: list[int]
     """How many each side had to learn from."""
+
+
+class RolledBack(Stored):
+    """A load whose statements no longer count."""
+
+    generation: int
+    read_at: datetime | None
+    """A snapshot's, which all that it says carries, whichever generation stored that."""
+    by: int
+    """The generation that rolled it back."""
+    restored_by: int | None = None
 
 
 class SourceState(Stored):
@@ -67,6 +83,15 @@ class SourceState(Stored):
     """By the digest of each `learn:` rule."""
     numbered: int = 0
     """How many members an entity's table has."""
+    clock: datetime | None = None
+    """The valid time that an entity's part of `current` stands at."""
+    configs: list[int] = []
+    """The generations that changed the rendering or the rules. Their states are kept for good."""
+    rolled_back: list[RolledBack] = []
+
+    @property
+    def config(self) -> object:
+        return self.rendering and self.rendering.signature, self.rules
 
 
 class Manifest(Stored):
@@ -87,6 +112,10 @@ class Manifest(Stored):
     """For a regular run's source, (when it committed them in epoch seconds, number of facts)."""
     changes: list[Segment] = []
     """The quads that this generation adds and removes."""
+    touched: list[Segment] = []
+    """(source, _key, restate) for the records whose timelines it may change. `restate` asks to write them afresh."""
+    purged: bool = False
+    """It erased something, and its changes no longer say what, so a store that is further behind is rebuilt."""
     previous_change: int = 0
     """The last generation before this one that had any."""
 

@@ -23,6 +23,10 @@ COLUMNS = {
     "truncates": f"{_RANK}, _at TIMESTAMP, _place VARCHAR, _row BIGINT, _generation BIGINT",
     # Each record's own id, which is its entity's unless `members` says otherwise.
     "aliases": "_key VARCHAR, entity_id VARCHAR, _generation BIGINT",
+    # Each change in how a record stands deleted: error, retention, merged/KEY, or '' for none of those.
+    "fates": "_key VARCHAR, fate VARCHAR, _generation BIGINT",
+    # Valid times that were still to come when they were stored.
+    "due": "_key VARCHAR, _at TIMESTAMP",
     # Changes to the number of records in each dated graph.
     "days": "_day DATE, records BIGINT",
     # Every batch applied. Only a snapshot has a `_version`.
@@ -37,6 +41,10 @@ COLUMNS = {
     # or stewards could link share a `component`.
     "members": "n BIGINT, source VARCHAR, _key VARCHAR, live BOOLEAN, slot BIGINT, own_id VARCHAR, entity BIGINT, "
     "entity_id VARCHAR, component BIGINT",
+    # Each change of a member's entity.
+    "moves": "n BIGINT, slot BIGINT, own_id VARCHAR, entity BIGINT, entity_id VARCHAR, _generation BIGINT",
+    # The keyed hashes of a source's erased keys.
+    "erased": "hash VARCHAR",
     # The members that a rule links, or nearly does.
     "pairs": "a BIGINT, b BIGINT, rule INTEGER, score DOUBLE, near BOOLEAN",
     # What stewards decided, for all entities together, so that it outlasts a change of name.
@@ -44,9 +52,11 @@ COLUMNS = {
     "decisions": "id VARCHAR, kind VARCHAR, entity VARCHAR, records VARCHAR[], others VARCHAR[], predicate VARCHAR, "
     "field VARCHAR, objects VARCHAR, "
     "basis VARCHAR, as_of TIMESTAMP, decided_by VARCHAR, decided_at TIMESTAMP, why VARCHAR, undone_by VARCHAR, "
-    "undone_at TIMESTAMP, undone_why VARCHAR, _generation BIGINT",
+    "undone_at TIMESTAMP, undone_why VARCHAR, generation BIGINT, undone_in BIGINT",
 }
 KEYS = {"members": "n", "pairs": "a, b, rule", "decisions": "id"}
+STATED = ("rows", "archive", "unkeyed", "batches", "truncates")
+"""The tables whose rows a rollback sets aside."""
 
 
 def column_names(table: str) -> Sql:
@@ -55,6 +65,10 @@ def column_names(table: str) -> Sql:
 
 def no_rows(table: str, cells: list[str] | None = None) -> Sql:
     """An empty relation that fixes the table's column types, whatever its files hold."""
-    typed = [column.split() for column in COLUMNS[table].split(", ")]
+    return no_rows_of(COLUMNS[table], cells)
+
+
+def no_rows_of(columns: str, cells: list[str] | None = None) -> Sql:
+    typed = [column.split() for column in columns.split(", ")]
     typed += [[cell_column(column), CELL] for column in cells or ()]
     return Sql(f"SELECT {joined(f'CAST(NULL AS {kind}) AS {name}' for name, kind in typed)} WHERE false")

@@ -1,6 +1,5 @@
 """Checkpoints, and the removal of files that nothing needs. No statement, review or finding is ever removed."""
 
-from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +9,7 @@ from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.history import checkpoint
 from freshgraph.ledger.log import Ledger
+from freshgraph.ledger.manifest import Manifest
 from freshgraph.resolve.reviews import list_reviews
 
 GRACE = timedelta(days=7)
@@ -29,7 +29,8 @@ def maintain(ledger: Ledger, engine: Engine, grace: timedelta = GRACE) -> Upkeep
     cutoff = datetime.now(UTC) - grace
     with ledger.storage.lock("writer.lock"):
         expired = _expire_batches(Draft(ledger, engine), cutoff)
-    return Upkeep(checkpointed, expired, _remove_superseded(ledger, cutoff) + _expire_receipts(ledger, cutoff))
+    then = ledger.manifest(ledger.generation_at(cutoff, ledger.head()))
+    return Upkeep(checkpointed, expired, remove_superseded(ledger, then) + _expire_receipts(ledger, cutoff))
 
 
 def _checkpoint(draft: Draft, source: str) -> bool:
@@ -55,15 +56,15 @@ def _expire_batches(draft: Draft, cutoff: datetime) -> int:
     return expired
 
 
-def _remove_superseded(ledger: Ledger, cutoff: datetime) -> int:
-    """A file that is no newer than the manifest of that time, and that it does not name, no later one names."""
-    generations = range(1, ledger.head().generation + 1)
-    then = ledger.manifest(bisect_right(generations, cutoff, key=lambda n: ledger.manifest(n).committed_at or cutoff))
+def remove_superseded(ledger: Ledger, then: Manifest) -> int:
+    """A file that is no newer than this manifest, and that it does not name, no later one names."""
     storage, removed = ledger.storage, 0
     for source in storage.children("sources"):
         segments = [each for table in ledger.state(then, source).tables.values() for each in table]
         segments += [each for sweep in ledger.health(then, source).sweeps for each in sweep.findings]
         needed = {*(each.get(source) for each in (then.sources, then.entities, then.health))}
+        for manifest in map(ledger.manifest, ledger.state(then, source).configs):
+            needed.add(manifest.sources.get(source) or manifest.entities.get(source))
         needed |= {segment.path for segment in segments}
         for folder in storage.children(f"sources/{source}"):
             for name in storage.children(f"sources/{source}/{folder}"):

@@ -1,7 +1,8 @@
 """Statements to quads, as if each record were its own entity. A change is the quads after it, less those before."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.vocabulary import XSD
@@ -9,15 +10,25 @@ from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, all_of, joined, literal, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
+from freshgraph.ledger.manifest import ENTITY
 from freshgraph.ledger.tables import no_rows
-from freshgraph.quadify.dated import Objects, iri_of, record_objects
+from freshgraph.quadify.dated import (
+    Objects,
+    by_subject,
+    dated_objects,
+    iri_of,
+    node_objects,
+    record_iri,
+    record_objects,
+)
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.terms import term_columns
+from freshgraph.quadify.validity import RETIRED, delete_signal, holds_at
 from freshgraph.resolve.aliases import entity_iris
 
 STEPS = steps_beside(__file__)
-_CEASED = """CASE WHEN _live THEN '' ELSE '"ceased"' END"""
+WITHDRAWN = Sql("""CASE WHEN _gone = '' THEN '' ELSE '"' || split_part(_gone, '/', 1) || '"' END""")
 
 
 @dataclass(frozen=True)
@@ -27,11 +38,15 @@ class Side:
     name: str
     rendering: Rendering
     terms: Sql
+    clock: datetime | None = None
+    """If set, `current` has only what is valid then."""
 
 
 def terms_of(rendering: Rendering, rows: Sql) -> Sql:
     return sql(
-        "(SELECT _key, _version, _read_at, _generation, _at, _state, _repair, $terms FROM $rows)",
+        "(SELECT _key, _version, _read_at, _generation, _at, _state, _repair, _place = $retired AS _retired, $terms"
+        " FROM (FROM $rows UNION ALL BY NAME SELECT '' AS _place WHERE false))",
+        retired=RETIRED,
         terms=term_columns(rendering.terms),
         rows=rows,
     )
@@ -48,7 +63,7 @@ def all_quads(draft: Draft, rendering: Rendering, keys: Sql | None = None) -> Sq
 def quads_of(draft: Draft, rendering: Rendering, rows: Sql) -> Sql:
     """What these statements give on their own. Leaves their `terms`."""
     draft.engine.table("terms", Sql(f"FROM {terms_of(rendering, rows)}"))
-    new = Side("new", rendering, Sql("terms"))
+    new = Side("new", rendering, Sql("terms"), draft.state(ENTITY + rendering.mapping.entity_name).clock)
     return changed_quads(draft, None, new, stored_days=Sql(f"({no_rows('days')})"))
 
 
@@ -60,7 +75,7 @@ def changed_quads(draft: Draft, old: Side | None, new: Side, stored_days: Sql) -
         old = None
         engine.table("old_revisions", "SELECT * FROM new_revisions WHERE false")
     alike = old and old.rendering.signature == new.rendering.signature
-    columns = joined(["_key, _live", *(each.name for each in new.rendering.terms)])
+    columns = joined(["_key, _live, _gone", *(each.name for each in new.rendering.terms)])
     for side, other in (("old", "new"), ("new", "old")):
         for name, flag, also in (("dated", "_ends_day", "_day"), ("latest", "_latest", "_ended")):
             same = f"ANTI JOIN (FROM {other}_revisions WHERE {flag}) USING ({columns}, {also})" if alike else ""
@@ -85,13 +100,16 @@ def difference(old: str, new: str) -> Sql:
 def find_revisions(engine: Engine, side: Side) -> int:
     """Leaves the side's `revisions`, under its name."""
     names = [each.name for each in side.rendering.terms]
+    said = [each.name for each in side.rendering.terms if each.role not in ("flag", "reason", "merged_into")]
     return engine.table(
         f"{side.name}_revisions",
         STEPS["revisions"],
         terms=side.terms,
         filled=joined(f"coalesce(last_value({name} IGNORE NULLS) OVER so_far, '') AS {name}" for name in names),
         unfilled=joined(f"coalesce({name}, '')" for name in names),
-        facts=Sql(f"CASE WHEN _live THEN concat_ws(chr(13), {joined(names)}) END"),
+        facts=Sql(f"CASE WHEN _live THEN concat_ws(chr(13), '', {joined(said)}) ELSE _gone END"),
+        signal=delete_signal(side.rendering),
+        kind=side.rendering.mapping.deletes.kind,
         columns=joined(names),
         is_log=side.rendering.mapping.extract.mode not in ("snapshot", "watermark"),
     )
@@ -99,41 +117,48 @@ def find_revisions(engine: Engine, side: Side) -> int:
 
 def _quads(draft: Draft, side: Side, days: Sql) -> Sql:
     rendering, mapping, names = side.rendering, side.rendering.mapping, side.rendering.names
-    source = mapping.source_name
-    record = iri_of(names.records(source), Sql("_key"))
+    source, record = mapping.source_name, record_iri(rendering)
     dated_graph = iri_of(names.dated_graphs(source), Sql("CAST(_day AS VARCHAR)"))
-    current, meta = literal(f"<{names.current}>"), literal(f"<{names.meta}>")
-    objects = record_objects(rendering)
-
-    entities = f"{side.name}_entities"
+    meta, entities, dated = literal(f"<{names.meta}>"), f"{side.name}_entities", f"{side.name}_dated"
     draft.engine.table(entities, entity_iris(draft, rendering, Sql(f"{side.name}_latest")))
     latest = f"(SELECT *, {record} AS record FROM {side.name}_latest) JOIN {entities} USING (record)"
-    live = Sql(f"{latest} WHERE _live")
-    in_current = [_spread(live, current, Sql("entity"), [each for each in objects if not each.are_records])]
-    if references := [each for each in objects if each.are_records]:
-        edges = _spread(live, current, Sql("entity"), references)
-        in_current.append(
-            Sql(f"SELECT graph, subject, predicate, entity FROM ({edges}) JOIN {entities} ON object = record")
-        )
-    dated = Sql(f"{side.name}_dated")
+    objects = dated_objects(rendering)
+    history = [
+        _spread(Sql(f"{dated} WHERE _live"), dated_graph, subject, own)
+        for subject, own in by_subject(rendering, objects, record).items()
+    ]
+    history.append(_spread(Sql(f"{dated} WHERE {_factless(rendering)}"), dated_graph, record, _PRESENCE))
+    status = [*_STATUS, _survivor(rendering)] if mapping.deletes.merged_into else _STATUS
     parts = {
-        "sources": _united(
-            [
-                _spread(Sql(f"{dated} WHERE _live"), dated_graph, record, objects),
-                _spread(Sql(f"{dated} WHERE {_factless(rendering)}"), dated_graph, record, _PRESENCE),
-            ],
-            objects,
-        ),
-        "current": _united(in_current, objects),
+        "sources": _united(history, objects),
+        "current": _united(_current(side, Sql(f"{latest} WHERE _live"), entities), objects),
         "meta": _united(
             [
-                _spread(Sql(latest), meta, Sql("record"), _STATUS),
+                _spread(Sql(latest), meta, Sql("record"), status),
                 _spread(Sql(f"({days})"), meta, dated_graph, _provenance(mapping, names.source(source))),
             ],
             [],
         ),
     }
     return joined((f"SELECT '{part}' AS part, * FROM ({quads})" for part, quads in parts.items()), " UNION ALL ")
+
+
+def _current(side: Side, live: Sql, entities: str) -> list[Sql]:
+    rendering, queries = side.rendering, []
+    graph, objects = literal(f"<{rendering.names.current}>"), record_objects(rendering) + node_objects(rendering)
+    if side.clock and rendering.mapping.time_columns:
+        objects = [
+            replace(each, terms=Sql(f"if({holds_at(rendering, each.link, side.clock)}, {each.terms}, '')"))
+            for each in objects
+        ]
+    for subject, own in by_subject(rendering, objects, Sql("entity")).items():
+        queries.append(_spread(live, graph, subject, [each for each in own if not each.are_records]))
+        if references := [each for each in own if each.are_records]:
+            edges = _spread(live, graph, subject, references)
+            queries.append(
+                Sql(f"SELECT graph, subject, predicate, entity FROM ({edges}) JOIN {entities} ON object = record")
+            )
+    return queries
 
 
 def _spread(rows: Sql, graph: Sql, subject: Sql, objects: list[Objects]) -> Sql:
@@ -150,24 +175,30 @@ def _spread(rows: Sql, graph: Sql, subject: Sql, objects: list[Objects]) -> Sql:
 
 def _united(queries: list[Sql], objects: list[Objects]) -> Sql:
     """Two columns with one predicate can state one quad twice; only then is finding repeats worth its cost."""
-    shared = any(count > 1 for count in Counter(each.predicate for each in objects).values())
+    shared = any(count > 1 for count in Counter((o.predicate, o.on_node and o.link) for o in objects).values())
     return Sql(f"SELECT {'DISTINCT' if shared else ''} * FROM ({joined(queries, ' UNION ALL ')})")
 
 
 def _factless(rendering: Rendering) -> Sql:
     if rendering.mapping.type:
         return Sql("NOT _live")
-    return all_of(f"{each.name} = ''" for each in rendering.terms)
+    blank = all_of(f"{each.terms} = ''" for each in dated_objects(rendering) if not each.on_node)
+    return Sql(f"(NOT _live OR {blank})")
+
+
+def _survivor(rendering: Rendering) -> Objects:
+    record = iri_of(rendering.names.records(rendering.mapping.source_name), Sql("split_part(_gone, '/', 2)"))
+    return Objects(term("fg:mergedInto"), Sql(f"CASE WHEN contains(_gone, '/') THEN {record} ELSE '' END"))
 
 
 # A version with no facts still has to show in its graph, or the one before would pass for the latest.
 _PRESENCE = [
-    Objects(term("fg:withdrawn"), Sql(_CEASED)),
+    Objects(term("fg:withdrawn"), WITHDRAWN),
     Objects(term("rdf:type"), Sql(f"CASE WHEN _live THEN '{term('fg:Record')}' ELSE '' END")),
 ]
 _STATUS = [
     Objects(term("prov:specializationOf"), Sql("entity")),
-    Objects(term("fg:withdrawn"), Sql(_CEASED)),
+    Objects(term("fg:withdrawn"), WITHDRAWN),
     Objects(
         term("prov:invalidatedAtTime"),
         Sql(f"""CASE WHEN _live THEN '' ELSE '"' || _ended || '"^^<{XSD}dateTime>' END"""),

@@ -2,28 +2,37 @@
 -- A cell that does not fit is NULL and so takes the value before it, even from an earlier read of the same version.
 -- A later read of a version replaces the earlier one, but a repair leaves it in history, and so does a log's event
 -- of another time.
-WITH several AS MATERIALIZED (SELECT _key FROM $terms GROUP BY _key HAVING count(*) > 1),
+-- `_gone` is '' for a live record, or else the kind of delete. A row that is purged after its delete keeps that kind.
+WITH several AS MATERIALIZED (SELECT _key FROM $terms GROUP BY _key HAVING count(*) > 1 OR bool_or($signal <> '')),
 stated AS (
     SELECT * FROM $terms SEMI JOIN several USING (_key)
     QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 ), filled AS (
-    SELECT _key, _version, _read_at, _at, _state = 'row' AS _live, $filled
+    SELECT _key, _version, _read_at, _at, _state, _retired, $filled
     FROM stated WHERE _state IN ('row', 'absent')
     WINDOW so_far AS (PARTITION BY _key ORDER BY _version, _read_at ROWS UNBOUNDED PRECEDING)
     QUALIFY lead(_version) OVER so_far IS DISTINCT FROM _version OR lead(_repair) OVER so_far
          OR $is_log AND lead(_at) OVER so_far <> _at
+), signalled AS (
+    SELECT *, CASE WHEN _state = 'row' THEN $signal ELSE nullif($signal, '') END AS _said FROM filled
+), judged AS (
+    SELECT *, coalesce(_said = '', false) AS _live,
+           coalesce(_said, nullif(last_value(_said IGNORE NULLS) OVER so_far, ''),
+                    if(_retired AND lag(_said) OVER so_far IS NOT NULL, 'ceased', $kind)) AS _gone
+    FROM signalled WINDOW so_far AS (PARTITION BY _key ORDER BY _version, _read_at ROWS UNBOUNDED PRECEDING)
+    QUALIFY count(_said) OVER so_far > 0
 ), changes AS (
-    SELECT *, CAST(_at AS DATE) AS _day, row_number() OVER in_order AS _nth FROM filled
+    SELECT *, CAST(_at AS DATE) AS _day, row_number() OVER in_order AS _nth FROM judged
     WINDOW in_order AS (PARTITION BY _key ORDER BY _version, _read_at)
     QUALIFY $facts IS DISTINCT FROM lag($facts) OVER in_order
 )
-SELECT _key, _day, _live, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended, _nth, _at,
+SELECT _key, _day, _live, _gone, $columns, CASE WHEN _live THEN '' ELSE instant_text(_at) END AS _ended, _nth, _at,
        _nth = max(_nth) OVER (PARTITION BY _key, _day) AS _ends_day,
        _nth = max(_nth) OVER (PARTITION BY _key) AS _latest
 FROM changes
 UNION ALL
 -- A key's only statement needs no sorting, and that is every key of a first load.
-SELECT _key, CAST(_at AS DATE), true, $unfilled, '', 1, _at, true, true
+SELECT _key, CAST(_at AS DATE), true, '', $unfilled, '', 1, _at, true, true
 FROM $terms ANTI JOIN several USING (_key) WHERE _state = 'row';
 
 -- spread: one quad for each object in each of a row's columns of objects.

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from freshgraph.engine.sql import Sql
+from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import checkpoint_if_due, statements
 from freshgraph.ledger.manifest import Segment
 from freshgraph.quadify.facts import Side, changed_quads, terms_of
 from freshgraph.quadify.intake import Intake, Loss
 from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.validity import holds_at, valid_to
 from freshgraph.resolve.aliases import register_new_records
+from freshgraph.resolve.fates import record_fates
 from freshgraph.resolve.kinds import is_woven, touch, without_entities
 
 # Only where a record stays in its graph: one that no longer differs from the day before has lost nothing.
@@ -35,19 +37,20 @@ class Published:
     losses: list[Loss] = field(default_factory=list)
 
 
-def publish(draft: Draft, rendering: Rendering, intake: Intake) -> Published:
+def publish(draft: Draft, rendering: Rendering, intake: Intake, *, was: Sql | None = None) -> Published:
+    """`was` has the affected keys' statements as they were, where some have been taken out of `known` since."""
     source = rendering.mapping.source_name
     state = draft.state(source)
     before = state.rendering
     anew = before is not None and before.signature != rendering.signature
-    published = _render(draft, before if anew else None, rendering) if anew or intake.affected else Published()
+    published = _render(draft, before if anew else None, rendering, was) if anew or intake.affected else Published()
     draft.append(source, "rows", Sql("SELECT * FROM fresh ORDER BY _key"))
-    checkpoint_if_due(draft, rendering, rendered_anew=anew)
+    checkpoint_if_due(draft, rendering, from_scratch=anew or bool(was))
     state.rendering = rendering
     return published
 
 
-def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> Published:
+def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering, was: Sql | None) -> Published:
     engine, source = draft.engine, rendering.mapping.source_name
     state = draft.state(source)
     if replaced:
@@ -56,16 +59,24 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
         old = Side("old", replaced, Sql("old_terms"))
     else:
         engine.view("stated", "FROM (FROM known UNION ALL BY NAME FROM fresh) SEMI JOIN affected USING (_key)")
-        old = Side("old", rendering, Sql(f"(FROM terms WHERE _generation < {draft.generation})"))
+        old = Side(
+            "old", rendering, Sql("old_terms" if was else f"(FROM terms WHERE _generation < {draft.generation})")
+        )
+        if was:
+            engine.table("old_terms", Sql(f"FROM {terms_of(rendering, was)}"))
     engine.table("terms", Sql(f"FROM {terms_of(rendering, Sql('stated'))}"))
     quads = changed_quads(draft, old, Side("new", rendering, Sql("terms")), draft.scan(source, "days"))
     changes = draft.write("changes", quads)
-    sent = changes
+    sent, keys = changes, Sql("SELECT DISTINCT _key FROM terms" if replaced else "SELECT _key FROM affected")
     if any(is_woven(draft, each) for each in (rendering, replaced or rendering)):
         # The guards and freshness go on judging what the source itself says.
         sent = draft.write("changes", without_entities(Sql(f"FROM {draft.read(changes)}"))) if changes else []
-        touch(draft, source, Sql("SELECT DISTINCT _key FROM terms"))
+        touch(draft, source, keys)
+    else:
+        draft.concern(sql("SELECT $source AS source, _key FROM ($keys)", source=source, keys=keys))
     draft.changes += sent
+    if not all(each.mapping.deletes.only_cease for each in (rendering, replaced or rendering)):
+        record_fates(draft, source)
 
     [(had_records, were_live, changed, withdrawn, newcomers)] = engine.rows(
         """
@@ -77,7 +88,11 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
     published = Published(
         rendered=True, rendered_anew=bool(replaced), changes=changes, changed=changed, withdrawn=withdrawn
     )
-    published.losses.append(Loss("records", withdrawn, state.records))
+    ended = 0
+    if rendering.mapping.time_columns:
+        _note_future_times(draft, rendering)
+        ended = _count_ended(draft, replaced or rendering, rendering) if had_records else 0
+    published.losses.append(Loss("records", withdrawn + ended, state.records))
     state.records += changed - were_live
     if newcomers:
         register_new_records(draft, source, Sql("SELECT _key FROM new_latest"))
@@ -89,6 +104,29 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering) -> P
     if sent is not changes:
         published.added, published.removed = draft.count(sent)
     return published
+
+
+def _note_future_times(draft: Draft, rendering: Rendering) -> None:
+    bounds = (f"time_of({term.name})" for term in rendering.terms if term.role in ("valid_from", "valid_to"))
+    due = sql(
+        "SELECT DISTINCT _key, moment AS _at FROM (SELECT _key, unnest([$times]) AS moment FROM new_revisions)"
+        " WHERE moment > $now",
+        times=joined(["_at", *bounds]),
+        now=draft.now,
+    )
+    draft.append(rendering.mapping.source_name, "due", due)
+
+
+def _count_ended(draft: Draft, old: Rendering, new: Rendering) -> int:
+    """Records that stay in the source, but whose new times take them out of `current`."""
+    return int(
+        draft.engine.value(
+            "SELECT count(*) FROM (FROM old_latest WHERE _live AND $held)"
+            " SEMI JOIN (FROM new_latest WHERE _live AND $ended) USING (_key)",
+            held=holds_at(old, "", draft.now),
+            ended=sql("$end <= $now", end=valid_to(new), now=draft.now),
+        )
+    )
 
 
 def _count_quads(draft: Draft, source: str, changes: Sql, published: Published) -> None:

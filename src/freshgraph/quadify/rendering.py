@@ -7,9 +7,12 @@ from pydantic import BaseModel, ConfigDict
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.quadify.names import Names
-from freshgraph.quadify.terms import TermColumn, compile_terms
+from freshgraph.quadify.terms import Role, TermColumn, compile_terms
 
-_RENDERED = {"type", "entity", "predicate_mapping", "timezone", "decimal_mark", "null_values"}
+_RENDERED = {
+    *("type", "entity", "predicate_mapping", "timezone", "decimal_mark", "null_values"),
+    *("deletes", "valid_from", "valid_to", "valid_format"),
+}
 
 
 def digest(text: str | bytes) -> str:
@@ -33,6 +36,13 @@ class Rendering(BaseModel):
     @cached_property
     def terms(self) -> list[TermColumn]:
         return compile_terms(self.mapping)
+
+    @property
+    def links(self) -> list[str]:
+        return list(dict.fromkeys(term.link for term in self.terms if term.link))
+
+    def term_for(self, role: Role, link: str = "") -> TermColumn | None:
+        return next((term for term in self.terms if (term.role, term.link) == (role, link)), None)
 
     @cached_property
     def signature(self) -> str:

@@ -6,6 +6,7 @@ from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.cells import cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
+from freshgraph.quadify.validity import is_live
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def search(draft: Draft, text: str, sources: list[str], limit: int) -> list[Hit]
             if found:
                 gone = draft.engine.rows(
                     "SELECT _key FROM $stored WHERE _key IN $keys AND _state IN ('row', 'absent') GROUP BY _key"
-                    " HAVING arg_max(_state, (_version, _read_at, _generation)) = 'absent'",
+                    " HAVING NOT arg_max($live, (_version, _read_at, _generation))",
+                    live=is_live(rendering),
                     stored=stored,
                     keys=[key for key, _ in found],
                 )

@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 from importlib import import_module
 from itertools import groupby
@@ -16,11 +17,14 @@ from freshgraph.engine.duck import Engine, open_engine, text_bytes
 from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
-from freshgraph.quadify.dated import Objects, iri_of, record_objects
+from freshgraph.quadify.dated import Objects, by_subject, dated_objects, record_iri
+from freshgraph.quadify.facts import WITHDRAWN
 from freshgraph.quadify.keys import keyed_rows
+from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import faults_query, screen
 from freshgraph.quadify.terms import term_columns
+from freshgraph.quadify.validity import delete_signal
 from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)
@@ -68,39 +72,44 @@ def _write_good_rows(
     import pyarrow.compute as pc
 
     source = rendering.mapping.source_name
-    objects = list(_one_per_predicate(record_objects(rendering)))
+    subjects = by_subject(rendering, _objects(rendering), record_iri(rendering))
+    facts = [(nth, each) for nth, own in enumerate(subjects.values()) for each in _one_per_predicate(own)]
     end = f"<{rendering.names.dated_graphs(source)}{day}> .\n"
     # A set's members are on lines of their own already, and only need what goes between them.
     columns = (
         sql(
-            "CASE WHEN contains($terms, chr(10)) THEN replace($terms, chr(10), $end || record || $predicate)"
+            "CASE WHEN contains($terms, chr(10)) THEN replace($terms, chr(10), $end || $subject || $predicate)"
             " WHEN $terms <> '' THEN $terms END",
             terms=each.terms,
             end=f" {end}",
+            subject=Sql(f"s{nth}"),
             predicate=f" {each.predicate} ",
         )
-        for each in objects
+        for nth, each in facts
     )
     query = sql(
-        "SELECT $unfit, record, $columns FROM (SELECT $record AS record, $terms FROM good)",
-        unfit=any_of(f"{term.name} IS NULL" for term in rendering.terms),
+        "SELECT $unfit, $names, $columns"
+        " FROM (SELECT *, $subjects, $signal AS _gone FROM (SELECT _key, 'row' AS _state, $terms FROM good))",
+        unfit=any_of(f"{each.name} IS NULL" for each in rendering.terms),
+        names=joined(f"s{nth}" for nth in range(len(subjects))),
+        subjects=joined(f"{subject} AS s{nth}" for nth, subject in enumerate(subjects)),
+        signal=delete_signal(rendering),
         columns=joined(columns),
-        record=iri_of(rendering.names.records(source), Sql("_key")),
         terms=term_columns(rendering.terms),
     )
     # From DuckDB, since making even one Arrow value in Python imports pandas.
-    constants = sql("SELECT unnest($texts)", texts=[end, " ", *(each.predicate for each in objects)])
+    constants = sql("SELECT unnest($texts)", texts=[end, " ", *(each.predicate for _, each in facts)])
     graph, space, *predicates = (text for batch in engine.stream(constants) for text in batch.column(0))
 
     def write(batch: pa.RecordBatch) -> None:
-        for predicate, terms in zip(predicates, batch.columns[2:], strict=True):
-            lines = pc.binary_join_element_wise(batch.column(1), predicate, terms, graph, space)
+        for (nth, _), predicate, terms in zip(facts, predicates, batch.columns[1 + len(subjects) :], strict=True):
+            lines = pc.binary_join_element_wise(batch.column(1 + nth), predicate, terms, graph, space)
             out.write(text_bytes(lines))
 
     unfit = 0
     with progress.counted("Writing records") as count:
         writing: deque[Future[None]] = deque()
-        for batch in engine.stream(query, rows=max(BATCH_CELLS // len(objects), 512)):
+        for batch in engine.stream(query, rows=max(BATCH_CELLS // len(facts), 512)):
             writing.append(writer.submit(write, batch))
             if len(writing) * batch.nbytes > QUEUED_BYTES:
                 writing.popleft().result()
@@ -109,6 +118,14 @@ def _write_good_rows(
         for each in writing:
             each.result()
     return count.done, unfit
+
+
+def _objects(rendering: Rendering) -> list[Objects]:
+    objects = dated_objects(rendering)
+    if not rendering.mapping.deletes.columns:
+        return objects
+    live = [replace(each, terms=Sql(f"if(_gone = '', {each.terms}, '')")) for each in objects]
+    return [*live, Objects(term("fg:withdrawn"), WITHDRAWN)]
 
 
 def _one_per_predicate(objects: list[Objects]) -> Iterator[Objects]:

@@ -4,17 +4,21 @@ Such a column holds '' for no value, NULL for a cell that does not fit, and for 
 a line (no term holds a bare line end). A reference is held as its target's key, since the graph decides its IRI.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
+from urllib.parse import quote
 
-from freshgraph.config.mapping import Mapping, Property
-from freshgraph.config.vocabulary import XSD
+from freshgraph.config.mapping import Mapping
+from freshgraph.config.properties import Property
+from freshgraph.config.vocabulary import PREFIXES, XSD
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
 from freshgraph.extract.cells import CELL, Kind, cell, cell_column
 from freshgraph.quadify import lexical
 from freshgraph.quadify.lexical import Value
 
 Reader = Callable[[Value], Sql]
+Role = Literal["fact", "attribute", "valid_from", "valid_to", "flag", "reason", "merged_into"]
 
 _NATURAL_TYPES = {
     Kind.INTEGER: "integer",
@@ -81,6 +85,9 @@ class TermColumn:
     column: str
     spec: Property
     expression: Sql
+    role: Role
+    link: str
+    """The name of the relationship with times or attributes that it belongs to, if any."""
 
     @property
     def predicate(self) -> str:
@@ -90,6 +97,10 @@ class TermColumn:
     def misfit(self) -> str:
         """What to say of a cell that does not fit."""
         datatype = (self.spec.obj_datatype or "").removeprefix(XSD)
+        if self.role == "flag":
+            return "The value does not say whether the row is deleted. Write true or false, or a time or nothing."
+        if self.role in ("valid_from", "valid_to"):
+            return "The value is not a date or time. " + _TIME.replace("format:", "valid_format:")
         if datatype == "uri":
             return "The value is not an absolute IRI. It needs a scheme, such as https://."
         if datatype in _DATATYPES:
@@ -100,13 +111,72 @@ class TermColumn:
 
 def compile_terms(mapping: Mapping) -> list[TermColumn]:
     return [
-        TermColumn(Sql(f"t{index}"), column, spec, _unless_unchanged(column, _objects(mapping, column, spec), mapping))
-        for index, (column, spec) in enumerate(mapping.properties)
+        TermColumn(Sql(f"t{index}"), column, spec, _unless_unchanged(column, objects, mapping), role, link)
+        for index, (column, spec, objects, role, link) in enumerate(_readings(mapping))
     ]
 
 
+_Reading = tuple[str, Property, Sql, Role, str]
+
+
+def _readings(mapping: Mapping) -> Iterator[_Reading]:
+    for column, specs in mapping.predicate_mapping.items():
+        for nth, spec in enumerate(specs):
+            link = quote(column, safe="") + (f"/{nth + 1}" if nth else "") if spec.is_link else ""
+            yield column, spec, _objects(mapping, column, spec), "fact", link
+            yield from _bounds(mapping, spec, link)
+            for name, attribute in spec.attributes.items():
+                yield name, attribute, _objects(mapping, name, attribute), "attribute", link
+    yield from _bounds(mapping, mapping, "")
+    yield from _delete_signals(mapping)
+
+
+def _bounds(mapping: Mapping, holder: Mapping | Property, link: str) -> Iterator[_Reading]:
+    bounds: dict[Role, str | None] = {"valid_from": holder.valid_from, "valid_to": holder.valid_to}
+    for role, column in bounds.items():
+        if column:
+            mapped = mapping.specs_of(column)
+            stamp_format = mapping.extract.time_format if column in mapping.extract.columns else ()
+            spec = Property.model_construct(
+                predicate_uri=PREFIXES["fg"] + ("validFrom" if role == "valid_from" else "validTo"),
+                obj_datatype=XSD + "dateTime",
+                format=mapping.valid_format or tuple(f for each in mapped for f in each.format) or stamp_format,
+                null_values=tuple(text for each in mapped for text in each.null_values),
+            )
+            # Warehouses write the last day of 9999 for "no end", and Postgres writes infinity.
+            open_ended = Value(cell_column(column)).sql("regexp_matches($text, '^ *(9999-|infinity)')")
+            objects = _objects(mapping, column, spec)
+            yield column, spec, Sql(f"CASE WHEN {open_ended} THEN '' ELSE {objects} END"), role, link
+
+
+def _delete_signals(mapping: Mapping) -> Iterator[_Reading]:
+    """These hold plain words and keys, not terms."""
+    deletes = mapping.deletes
+    spec = Property.model_construct(predicate_uri=PREFIXES["fg"] + "withdrawn", obj_datatype=XSD + "token")
+
+    def unless_missing(value: Value, text: Sql) -> Sql:
+        return Sql(f"CASE WHEN {_missing(value, spec, mapping.null_values)} THEN '' ELSE {text} END")
+
+    if deletes.flag:
+        value = Value(cell_column(deletes.flag), mapping.timezone, formats=mapping.extract.time_format)
+        when = f"CASE WHEN {lexical.timestamp(value)} IS NOT NULL THEN 'true' END"
+        flagged = Sql(f"replace(coalesce({lexical.boolean(value)}, {when}), 'false', '')")
+        yield deletes.flag, spec, unless_missing(value, flagged), "flag", ""
+    if deletes.reason:
+        value = Value(cell_column(deletes.reason))
+        kinds = deletes.reasons or {kind: kind for kind in ("ceased", "error", "merged", "retention")}
+        cases = (sql("WHEN $text THEN $kind", text=text.strip().lower(), kind=kind) for text, kind in kinds.items())
+        kind = value.sql("CASE lower($stripped) $cases ELSE '' END", cases=joined(cases, " "))
+        yield deletes.reason, spec, kind, "reason", ""
+    if deletes.merged_into:
+        value = Value(cell_column(deletes.merged_into))
+        survivor = unless_missing(value, Sql(f"'merged/' || {lexical.iri_safe(value)}"))
+        merged = Sql(f"CASE WHEN {value.is_kind(Kind.ERASED)} THEN 'merged' ELSE {survivor} END")
+        yield deletes.merged_into, spec, merged, "merged_into", ""
+
+
 def _unless_unchanged(column: str, objects: Sql, mapping: Mapping) -> Sql:
-    if mapping.extract.mode in ("snapshot", "watermark"):
+    if not mapping.extract.versioned or mapping.extract.mode == "watermark":
         return objects
     return Sql(f"CASE WHEN {cell_column(column)}.kind IS DISTINCT FROM {Kind.UNCHANGED:d} THEN {objects} END")
 

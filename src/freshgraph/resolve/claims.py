@@ -1,38 +1,78 @@
 """What the records of some entities say and have said of each field."""
 
-from collections import defaultdict
+from datetime import datetime
 
 from freshgraph.config.rules import field_names
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
 from freshgraph.extract.cells import Kind as CellKind
 from freshgraph.extract.cells import cell_column
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.dated import record_objects
+from freshgraph.ledger.tables import no_rows_of
 from freshgraph.quadify.facts import Side, find_revisions, terms_of
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering, digest
+from freshgraph.quadify.spans import spans_of
+from freshgraph.quadify.validity import END_OF_TIME
+from freshgraph.resolve.fates import errors
 from freshgraph.resolve.kinds import Kind, entities_of
 
 STEPS = steps_beside(__file__)
 _SAID = (
-    "entity VARCHAR, source VARCHAR, _key VARCHAR, predicate VARCHAR, objects VARCHAR, is_set BOOLEAN, "
-    "since TIMESTAMP, until TIMESTAMP, days BIGINT"
+    "entity VARCHAR, source VARCHAR, _key VARCHAR, predicate VARCHAR, objects VARCHAR, link VARCHAR, about VARCHAR, "
+    "is_set BOOLEAN, since TIMESTAMP, until TIMESTAMP, days BIGINT"
 )
+Read = dict[str, object]
+"""What was read for the woven records, so that a second pass over them need not read an unchanged source again."""
 
 
-def find_claims(kind: Kind, read: dict[str, object]) -> None:
-    """From `woven` (source, _key, entity), leaves `woven_records`, `claims` and `picks`.
+def find_claims(kind: Kind, read: Read) -> None:
+    """From `woven` (source, _key, entity), leaves `woven_records`, and what `weigh_claims` does."""
+    gather_spans(kind, read, "woven_said", whole=False)
+    kind.engine.view("woven_at", "SELECT *, $now AS _now FROM woven", now=kind.draft.as_of or END_OF_TIME)
+    weigh_claims(kind, "woven_said")
+    kind.engine.view(
+        "woven_records",
+        "SELECT k.*, l._key IS NOT NULL AS live FROM woven_known AS k LEFT JOIN woven_live AS l USING (source, _key)",
+    )
 
-    In the last two `objects` names records, and `value` is the same with their entities. `read` notes what was
-    read for these same records, so that a second call need not read the sources that have not changed.
+
+def gather_spans(kind: Kind, read: Read, name: str, *, whole: bool) -> None:
+    """Leaves the woven records' spans as `name`: all of them, or else as they stand. Also leaves `woven_known`."""
+    engine, renderings = kind.engine, kind.renderings
+    engine.table(name, no_rows_of(_SAID))
+    engine.table("woven_known", "SELECT source, _key, entity, '' AS gone, NULL::TIMESTAMP AS first FROM woven LIMIT 0")
+    for (source,) in engine.rows("SELECT DISTINCT source FROM woven"):
+        if rendering := renderings.get(source):
+            _read_source(kind, rendering, read)
+            engine.run(
+                "INSERT INTO woven_known SELECT source, _key, entity, arg_max(_gone, _nth), min(_at)"
+                " FROM woven_revisions JOIN woven USING (_key) WHERE source = $source GROUP BY ALL",
+                source=source,
+            )
+            spans = _spans(kind, rendering)
+            if not whole:
+                spans = standing(kind, sql("(SELECT *, $now AS _now FROM ($s))", now=present(kind, rendering), s=spans))
+            engine.run(Sql(f"INSERT INTO {name} BY NAME {spans}"))
+
+
+def present(kind: Kind, rendering: Rendering) -> datetime:
+    """The valid time that is being looked at. A source that gives no times is taken at its last word."""
+    return kind.draft.as_of or (kind.state.clock if rendering.mapping.time_columns else None) or END_OF_TIME
+
+
+def standing(kind: Kind, spans: Sql) -> Sql:
+    replayed = kind.replayed
+    step = f"{STEPS['standing']} {STEPS['while_live'] if replayed else ''}"
+    return sql(step, spans=spans, replayed=replayed or ["none"])
+
+
+def weigh_claims(kind: Kind, spans: str) -> None:
+    """From `woven_said` and `woven_at`, leaves `woven_live`, `claims`, `picks`, and `followed` for all of `spans`.
+
+    In `claims` and `picks`, `objects` names records, and `value` is the same with their entities.
     """
     engine, renderings = kind.engine, kind.renderings
-    engine.table("woven_said", Sql(f"SELECT {joined(_typed_null(each) for each in _SAID.split(', '))} WHERE false"))
-    engine.table("woven_records", "SELECT source, _key, entity, true AS live FROM woven WHERE false")
-    for (source,) in engine.rows("SELECT DISTINCT source FROM woven"):
-        if source in renderings:
-            _read_source(kind, renderings[source], read)
-            _add_claims(kind, renderings[source])
+    engine.table("woven_live", STEPS["live"])
     names = field_names([each.mapping for each in renderings.values()]) or {"": ""}
     engine.table(
         "woven_picks",
@@ -44,48 +84,41 @@ def find_claims(kind: Kind, read: dict[str, object]) -> None:
     )
     targets = ["SELECT '' AS object, '' AS entity"]
     referred = {spec.references: each for each in renderings.values() for _, spec in each.mapping.properties}
-    if any(referred) and engine.table("woven_references", STEPS["references"]):
-        for source in filter(None, referred):
-            start = f"<record/{source}/"
-            keys = sql(
-                "SELECT object[$after : -2] AS _key FROM woven_references WHERE starts_with(object, $start)",
-                after=len(start) + 1,
-                start=start,
-            )
-            found = entities_of(kind.draft, referred[source], source, keys)
-            targets.append(sql("SELECT $start || _key || '>', entity FROM ($found)", start=start, found=found))
-    else:
-        engine.table("woven_references", STEPS["references"].replace("woven_said", "woven_picks"))
+    if engine.table("woven_references", STEPS["references"], spans=Sql(spans if any(referred) else "woven_picks")):
+        targets += [_targets(kind, rendering, source) for source, rendering in referred.items() if source]
     engine.table("followed", STEPS["followed"], targets=joined(targets, " UNION ALL "))
-    for name, rows in (("claims", "woven_said"), ("picks", "woven_picks")):
-        engine.view(
-            name, f"SELECT r.*, coalesce(value, objects) AS value FROM {rows} AS r LEFT JOIN followed USING (objects)"
-        )
+    engine.view("claims", with_values(Sql("(FROM woven_said WHERE predicate <> '')")))
+    engine.view("picks", with_values(Sql("woven_picks")))
 
 
-def objects_by_predicate(rendering: Rendering) -> dict[str, Sql]:
-    """In terms of the rendering's term columns. With no base in them, stored decisions outlast a change of it."""
-    found = defaultdict(list)
-    for each in record_objects(rendering.model_copy(update={"base": ""})):
-        found[each.predicate].append(each.terms)
-    return {
-        predicate: Sql(f"set_text(string_split(concat_ws(chr(10), {joined(terms)}), chr(10)))")
-        if terms[1:]
-        else terms[0]
-        for predicate, terms in found.items()
-    }
+def with_values(rows: Sql) -> Sql:
+    return Sql(f"SELECT r.*, coalesce(value, objects) AS value FROM {rows} AS r LEFT JOIN followed USING (objects)")
 
 
-def _read_source(kind: Kind, rendering: Rendering, read: dict[str, object]) -> None:
+def _targets(kind: Kind, rendering: Rendering, source: str) -> Sql:
+    """An edge to a record that was never true leads nowhere."""
+    start = f"<record/{source}/"
+    keys = sql(
+        "FROM (SELECT object[$after : -2] AS _key FROM woven_references WHERE starts_with(object, $start))"
+        " ANTI JOIN ($errors) USING (_key)",
+        after=len(start) + 1,
+        start=start,
+        errors=errors(kind.draft, source),
+    )
+    found = entities_of(kind.draft, rendering, source, keys)
+    return sql("SELECT $start || _key || '>', entity FROM ($found)", start=start, found=found)
+
+
+def _read_source(kind: Kind, rendering: Rendering, read: Read) -> None:
     """Leaves `woven_terms`, `woven_revisions` and `woven_lists`."""
     engine, source = kind.engine, rendering.mapping.source_name
-    name, inputs = f"woven_{digest(source)}", (rendering.signature, kind.draft.segments(source, "rows", "archive"))
-    if read.get(source) != inputs:
+    name, stored = f"woven_{digest(source)}", statements(kind.draft, rendering, deep=True)
+    if read.get(source) != (inputs := (rendering.signature, stored)):
         read[source] = inputs
         engine.table(
             "woven_rows",
             "FROM $stored SEMI JOIN (FROM woven WHERE source = $source) USING (_key)",
-            stored=statements(kind.draft, rendering, deep=True),
+            stored=stored,
             source=source,
         )
         engine.table(f"{name}_terms", Sql(f"FROM {terms_of(rendering, Sql('woven_rows'))}"))
@@ -102,35 +135,25 @@ def _read_source(kind: Kind, rendering: Rendering, read: dict[str, object]) -> N
         engine.view(f"woven_{part}", f"FROM {name}_{part}")
 
 
-def _add_claims(kind: Kind, rendering: Rendering) -> None:
-    engine, source, policies = kind.engine, rendering.mapping.source_name, kind.rules.policies
-    engine.run(
-        "INSERT INTO woven_records SELECT source, _key, entity, _live"
-        " FROM woven_revisions JOIN woven USING (_key) WHERE _latest AND source = $source",
-        source=source,
-    )
-    objects = objects_by_predicate(rendering)
-    said = sql(
+def _spans(kind: Kind, rendering: Rendering) -> Sql:
+    spans = sql(
         STEPS["said"],
-        predicates=joined(map(literal, objects)),
-        objects=joined(f"CASE WHEN _live THEN {terms} ELSE '' END" for terms in objects.values()),
-        are_sets=_are_sets(rendering, list(objects)),
-        source=source,
+        spans=spans_of(rendering, Sql("woven_revisions")),
+        is_set=_is_set(rendering),
+        source=rendering.mapping.source_name,
     )
-    replayed = [predicate for predicate, policy in policies.items() if policy.needs_history]
-    spans = sql(STEPS["spans"], said=said, replayed=replayed or [""])
-    if any(policy.max_change_per_day for policy in policies.values()):
-        spans = sql(STEPS["paced"], spans=spans, **_observations(kind, rendering))
-    engine.run(Sql(f"INSERT INTO woven_said BY NAME {spans}"))
+    if any(policy.max_change_per_day for policy in kind.rules.policies.values()):
+        return sql(STEPS["paced"], spans=spans, **_observations(kind, rendering))
+    return spans
 
 
-def _are_sets(rendering: Rendering, predicates: list[str]) -> Sql:
-    flags = []
-    for predicate in predicates:
-        terms = [each for each in rendering.terms if each.predicate == predicate]
-        always = predicate == term("rdf:type") or terms[1:] or terms[0].spec.split
-        flags.append("true" if always else f"coalesce({terms[0].name}_is_list, false)")
-    return joined(flags)
+def _is_set(rendering: Rendering) -> Sql:
+    facts, cases = [each for each in rendering.terms if each.role == "fact"], []
+    for predicate in dict.fromkeys(each.predicate for each in facts):
+        terms = [each for each in facts if each.predicate == predicate]
+        flag = "true" if terms[1:] or terms[0].spec.split else f"{terms[0].name}_is_list"
+        cases.append(f"WHEN {literal(predicate)} THEN {flag}")
+    return Sql(f"CASE predicate WHEN {literal(term('rdf:type'))} THEN true {joined(cases, ' ')} END")
 
 
 def _observations(kind: Kind, rendering: Rendering) -> dict[str, Sql]:
@@ -144,8 +167,3 @@ def _observations(kind: Kind, rendering: Rendering) -> dict[str, Sql]:
         pending=kind.draft.snapshots_at.get(source),
     )
     return {"seen": seen, "same_key": Sql("true")}
-
-
-def _typed_null(column: str) -> str:
-    name, kind = column.split()
-    return f"CAST(NULL AS {kind}) AS {name}"

@@ -5,6 +5,7 @@ import uuid
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import UsageError
@@ -45,11 +46,14 @@ class Decision:
     undone_by: str | None = None
     undone_at: datetime | None = None
     undone_why: str | None = None
+    generation: int = 0
+    undone_in: int | None = None
 
 
 def decide(draft: Draft, decisions: list[Decision], by: str, why: str) -> RunResult:
     _check(why)
-    made = [replace(each, id=uuid.uuid4().hex[:24], decided_by=by, decided_at=draft.now, why=why) for each in decisions]
+    stamp = partial(replace, decided_by=by, decided_at=draft.now, why=why, generation=draft.generation)
+    made = [stamp(each, id=uuid.uuid4().hex[:24]) for each in decisions]
     draft.summary = f"{made[0].entity}: {made[0].kind}"
     return _apply(draft, made)
 
@@ -62,19 +66,22 @@ def undo(draft: Draft, decision_id: str, by: str, why: str) -> RunResult:
     if found[0].undone_at:
         raise UsageError(f"Decision {found[0].id} was already undone by {found[0].undone_by}.")
     draft.summary = f"{found[0].entity}: {found[0].kind} undone"
-    return _apply(draft, [replace(found[0], undone_by=by, undone_at=draft.now, undone_why=why)])
+    return _apply(
+        draft, [replace(found[0], undone_by=by, undone_at=draft.now, undone_why=why, undone_in=draft.generation)]
+    )
 
 
 def list_decisions(draft: Draft, where: Sql) -> list[Decision]:
     """The newest first."""
     rows = draft.engine.records(
-        "SELECT * EXCLUDE (_generation) FROM $all WHERE $where ORDER BY _generation DESC, id",
+        "FROM $all WHERE $where AND generation <= $known ORDER BY generation DESC, id",
         all=decisions_table(draft).rows,
-        where=where,
+        known=draft.generation if draft.known is None else draft.known,
+        where=Sql(f"({where})"),
     )
     for row in rows:
         row |= {name: value.replace(tzinfo=UTC) for name, value in row.items() if isinstance(value, datetime)}
-    return sorted((Decision(**row) for row in rows), key=lambda each: each.decided_at or draft.now, reverse=True)
+    return [Decision(**row) for row in rows]
 
 
 def _apply(draft: Draft, decisions: list[Decision]) -> RunResult:
@@ -92,7 +99,7 @@ def _apply(draft: Draft, decisions: list[Decision]) -> RunResult:
         touch(draft, source, sql("SELECT unnest($keys) AS _key", keys=found))
     for kind in (Kind(draft, name) for name in nudges):
         kind.state.rules = kind.rules
-    rows = [asdict(each) | {"_generation": draft.generation} for each in decisions]
+    rows = list(map(asdict, decisions))
     decisions_table(draft).put(
         sql(
             "SELECT unnest(from_json($rows, $types), recursive := true)",

@@ -1,4 +1,4 @@
-"""Kinds of entity, such as `company`. One that has had rules or a decision is resolved, for good.
+"""Kinds of entity, such as `company`. One that has had rules, a decision or valid times is resolved, for good.
 
 A source of such a kind, or one that refers to it, is woven: its part of `current` is worked out entity by entity.
 """
@@ -7,16 +7,18 @@ import logging
 
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.rules import Rules
-from freshgraph.engine.sql import Sql, joined, sql
+from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.keyed import Keyed
 from freshgraph.ledger.manifest import ENTITY, STEWARDS, SourceState
 from freshgraph.quadify.dated import iri_of
-from freshgraph.quadify.names import term
+from freshgraph.quadify.names import Names, term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.aliases import identities
+from freshgraph.resolve.fates import survivors
 
 log = logging.getLogger(__name__)
+STEPS = steps_beside(__file__)
 OWN_ID = Sql("coalesce(own_id, fingerprint(source || '/' || _key))")
 
 
@@ -43,12 +45,49 @@ class Kind:
 
     @property
     def members(self) -> Sql:
-        return self.table("members").rows
+        """As matching placed them, but for those that their sources have merged away."""
+        if not (followers := self.followers):
+            return self._matched
+        return sql(
+            "(WITH followers AS MATERIALIZED ($followers)"
+            " FROM $members ANTI JOIN followers USING (n) UNION ALL BY NAME FROM followers)",
+            followers=followers,
+            members=self._matched,
+        )
+
+    @property
+    def followers(self) -> Sql | None:
+        found = {source: survivors(self.draft, source) for source in self.renderings}
+        merged = [sql("SELECT $s AS source, * FROM ($q)", s=source, q=each) for source, each in found.items() if each]
+        if not merged:
+            return None
+        return sql(STEPS["followers"], merged=joined(merged, " UNION ALL "), members=self._matched, own_id=OWN_ID)
+
+    @property
+    def _matched(self) -> Sql:
+        members, known = self.table("members").rows, self.draft.known
+        moves = self.draft.segments(ENTITY + self.name, "moves")
+        if known is None or all(each.generation <= known for each in moves):
+            return members
+        return Sql(f"({sql(STEPS['as_known'], members=members, moves=self.draft.read(moves), known=known)})")
+
+    @property
+    def names(self) -> Names:
+        return Names(self.draft.bases[-1] if self.draft.bases else "")
+
+    @property
+    def replayed(self) -> list[str]:
+        """The predicates whose policy looks at their past."""
+        return [predicate for predicate, policy in self.rules.policies.items() if policy.needs_history]
 
     @property
     def decisions(self) -> Sql:
         """Those that stand, on the records of any kind."""
-        return Sql(f"(FROM {decisions_table(self.draft).rows} WHERE undone_at IS NULL)")
+        return sql(
+            "(FROM $all WHERE generation <= $known AND coalesce(undone_in > $known, true))",
+            all=decisions_table(self.draft).rows,
+            known=self.draft.generation if self.draft.known is None else self.draft.known,
+        )
 
     def everyone(self, sources: list[str] | None = None) -> Sql:
         """(source, _key) for all its members, and all the records of these sources or else of its own."""
@@ -72,10 +111,14 @@ def decisions_table(draft: Draft) -> Keyed:
     return Keyed(draft, STEWARDS, "decisions")
 
 
-def resolved_kinds(draft: Draft) -> list[Kind]:
-    names = {name.removeprefix(ENTITY) for name in draft.head.entities}
+def all_kinds(draft: Draft) -> list[Kind]:
+    names = {name.removeprefix(ENTITY) for name in draft.head.entities if not name.startswith(f"{ENTITY}.")}
     names |= {each.mapping.entity_name for source in draft.sources if (each := draft.state(source).rendering)}
-    return [kind for name in sorted(names) if (kind := Kind(draft, name)).state.rules]
+    return [Kind(draft, name) for name in sorted(names)]
+
+
+def resolved_kinds(draft: Draft) -> list[Kind]:
+    return [kind for kind in all_kinds(draft) if kind.state.rules]
 
 
 def is_woven(draft: Draft, rendering: Rendering) -> bool:
@@ -97,6 +140,8 @@ def touch(draft: Draft, source: str, keys: Sql) -> None:
 def adopt_rules(draft: Draft, config: ProjectConfig, rendering: Rendering) -> None:
     """New matching rules wait for their columns: with only some of them, entities would split and merge again."""
     kind, before = Kind(draft, rendering.mapping.entity_name), draft.state(rendering.mapping.source_name).rendering
+    if rendering.mapping.needs_resolving:
+        kind.state.rules = kind.rules
     if before and Kind(draft, before.mapping.entity_name).state.rules:
         # Decisions on its records go along to an entity of another name.
         kind.state.rules = kind.rules
@@ -132,6 +177,7 @@ def entities_of(draft: Draft, rendering: Rendering, source: str, keys: Sql) -> S
 def redirects(draft: Draft, rendering: Rendering) -> Sql:
     """(own, entity) for the records that the source could refer to, where the two differ."""
     referred = sorted({spec.references for _, spec in rendering.mapping.properties if spec.references})
+    referred += {rendering.mapping.source_name} - {*referred} if rendering.links else ()
     each = (entities_of(draft, rendering, source, Sql(f"FROM {draft.scan(source, 'aliases')}")) for source in referred)
     every = joined(each, " UNION ALL ", "SELECT '' AS own, '' AS entity")
     return Sql(f"SELECT own, entity FROM ({every}) WHERE own <> entity")

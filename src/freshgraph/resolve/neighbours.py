@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 from freshgraph.config.rules import field_names
-from freshgraph.engine.sql import Sql, joined, literal, sql
-from freshgraph.extract.cells import cell_column
-from freshgraph.ledger.history import latest_statements, statements
+from freshgraph.engine.sql import Sql, literal, sql
+from freshgraph.ledger.history import statements
+from freshgraph.quadify.facts import Side, find_revisions, terms_of
 from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.spans import spans_of
+from freshgraph.resolve.claims import present
 from freshgraph.resolve.kinds import Kind, entities_of
 
 MAX_EACH_WAY = 8
+MAX_CANDIDATES = 5000
 
 
 @dataclass(frozen=True)
@@ -46,27 +49,56 @@ def neighbours(kind: Kind) -> list[Neighbour]:
 
 
 def _incoming(kind: Kind, rendering: Rendering) -> list[tuple[str, bool, str]]:
-    source, found = rendering.mapping.source_name, []
+    source, engine, found = rendering.mapping.source_name, kind.engine, []
     for term in (each for each in rendering.terms if each.spec.references in kind.renderings):
-        keys = kind.engine.rows("SELECT _key FROM woven WHERE source = $source", source=term.spec.references)
-        refers = sql("list_has_any(string_split($t, chr(10)), $keys)", t=term.expression, keys=[key for (key,) in keys])
-        stored = statements(kind.draft, rendering, deep=False)
-        once = Sql(f"(FROM {stored} SEMI JOIN (SELECT _key FROM {stored} WHERE {refers}) USING (_key))")
-        now = f"SELECT _key FROM ({latest_statements(once)}) WHERE {refers} ORDER BY _key LIMIT {MAX_EACH_WAY}"
-        found += [
-            (term.spec.field or term.column, False, f"{source}/{key}") for (key,) in keys and kind.engine.rows(now)
-        ]
+        keys = [key for (key,) in engine.rows("SELECT _key FROM woven WHERE source = $s", s=term.spec.references)]
+        if not keys:
+            continue
+        candidates = sql(
+            "SELECT DISTINCT _key FROM $stored WHERE list_has_any(string_split($t, chr(10)), $keys)"
+            " ORDER BY 1 LIMIT $n",
+            stored=statements(kind.draft, rendering, deep=bool(kind.draft.as_of or kind.draft.known is not None)),
+            t=term.expression,
+            keys=keys,
+            n=MAX_CANDIDATES,
+        )
+        referring = engine.table("candidates", candidates) and engine.rows(
+            "SELECT DISTINCT _key FROM ($spans) WHERE predicate = $predicate"
+            " AND list_has_any(string_split(objects, chr(10)), $records) ORDER BY 1 LIMIT $limit",
+            spans=_standing(kind, rendering, Sql("FROM candidates")),
+            predicate=term.predicate,
+            records=[f"<record/{term.spec.references}/{key}>" for key in keys],
+            limit=MAX_EACH_WAY,
+        )
+        found += [(term.spec.field or term.column, False, f"{source}/{key}") for (key,) in referring or ()]
     return found
 
 
 def _labels(kind: Kind, rendering: Rendering, records: list[str]) -> dict[str, tuple[str, str]]:
     source = rendering.mapping.source_name
-    keys = [record.partition("/")[2] for record in records]
-    texts = (f"{cell_column(column)}.text" for column, spec in rendering.mapping.properties if not spec.references)
-    rows = sql("(FROM $stored WHERE _key IN $keys)", stored=statements(kind.draft, rendering, deep=False), keys=keys)
-    entities = entities_of(kind.draft, rendering, source, Sql(f"SELECT unnest({literal(keys)}) AS _key"))
+    keys = Sql(f"SELECT unnest({literal([record.partition('/')[2] for record in records])}) AS _key")
+    labels = [each.predicate for each in rendering.terms if each.role == "fact" and not each.spec.references]
     found = kind.engine.rows(
-        f"SELECT _key, entity, left(coalesce({joined([*texts, literal('')])}), 100)"
-        f" FROM ({latest_statements(rows)}) JOIN ({entities}) USING (_key)"
+        "SELECT _key, entity, coalesce(label, '') FROM ($entities) LEFT JOIN (SELECT _key,"
+        " left(unescaped(regexp_extract(arg_min(objects, list_position($labels, predicate)), $text, 1)), 100) AS label"
+        " FROM ($spans) GROUP BY _key) USING (_key)",
+        entities=entities_of(kind.draft, rendering, source, keys),
+        labels=labels or ["none"],
+        text=r'^.(.*?)(>|"(@[\w-]+|\^\^<[^>]*>)?)(\n|$)',
+        spans=_standing(kind, rendering, keys),
     )
     return {f"{source}/{key}": (entity, label) for key, entity, label in found}
+
+
+def _standing(kind: Kind, rendering: Rendering, keys: Sql) -> Sql:
+    """What these records say at the time that is being looked at."""
+    rows = sql(
+        "(FROM $all SEMI JOIN ($keys) USING (_key))", all=statements(kind.draft, rendering, deep=True), keys=keys
+    )
+    kind.engine.table("near_terms", Sql(f"FROM {terms_of(rendering, rows)}"))
+    find_revisions(kind.engine, Side("near", rendering, Sql("near_terms")))
+    return sql(
+        "FROM ($spans) WHERE since <= $now AND coalesce($now < until, true)",
+        spans=spans_of(rendering, Sql("near_revisions")),
+        now=present(Kind(kind.draft, rendering.mapping.entity_name), rendering),
+    )

@@ -8,9 +8,7 @@ from freshgraph.resolve.kinds import Kind
 
 STEPS = steps_beside(__file__)
 _NUMERIC = rf"<{XSD}(integer|decimal|double|float|long|int)>"
-_DISPUTED = (
-    "SELECT entity FROM woven_records WHERE live GROUP BY entity HAVING count(*) > 1 UNION SELECT entity FROM picks"
-)
+_DISPUTED = "SELECT entity FROM woven_live GROUP BY entity HAVING count(*) > 1 UNION SELECT entity FROM picks"
 
 
 def choose_values(kind: Kind, *, explain: bool = False) -> Sql:

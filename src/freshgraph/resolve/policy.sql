@@ -24,7 +24,7 @@ FROM current GROUP BY entity, predicate;
 -- moments: for fields whose past matters, what would win at each time that a claim changed or a steward chose.
 WITH choices AS (
     FROM picks SEMI JOIN (FROM policies WHERE replayed) USING (predicate)
-    SEMI JOIN (FROM woven_records WHERE live) USING (source, _key)
+    SEMI JOIN woven_live USING (entity, source, _key)
 ), times AS (
     SELECT entity, predicate, unnest([since, until]) AS _at FROM ranked WHERE replayed
     UNION SELECT entity, predicate, _at FROM choices

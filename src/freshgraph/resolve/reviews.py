@@ -12,7 +12,7 @@ from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
 
 STEWARD_KINDS = ("conflict", "jump", "match", "cluster")
-KINDS = ("batch", "row", "cell", "different", "missing_in_source", *STEWARD_KINDS)
+KINDS = ("batch", "row", "cell", "different", "missing_in_source", "erasure", *STEWARD_KINDS)
 
 
 @dataclass(frozen=True)

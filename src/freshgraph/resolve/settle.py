@@ -4,14 +4,17 @@ from freshgraph import progress
 from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
+from freshgraph.ledger.manifest import ENTITY
 from freshgraph.quadify.facts import difference
+from freshgraph.resolve.claims import Read
+from freshgraph.resolve.fates import errors
 from freshgraph.resolve.kinds import Kind, resolved_kinds
-from freshgraph.resolve.matching.components import find_components
+from freshgraph.resolve.lots import in_lots_across
 from freshgraph.resolve.matching.doubts import doubts
 from freshgraph.resolve.matching.rematch import Nudge, Rematch
 from freshgraph.resolve.policy import questions
 from freshgraph.resolve.questions import update_questions
-from freshgraph.resolve.weave import lots_for, weave
+from freshgraph.resolve.weave import weave
 from freshgraph.results import RunResult
 
 
@@ -43,10 +46,13 @@ class Settling:
             if new_rules or kind.name in rematched or kind.name in self.nudges:
                 with progress.step(f"{kind.name}: matching"):
                     self._rematch(kind, new_rules=new_rules)
+                self._follow_deletes(kind, Kind(self.before, kind.name))
             self._touch_for_policy(kind, Kind(self.before, kind.name))
+            self._advance_clock(kind)
         self._touch_referrers()
         for (name,) in engine.rows("SELECT DISTINCT kind FROM touched ORDER BY kind"):
             self._publish(Kind(self.before, name), Kind(draft, name))
+        draft.concern(Sql("FROM touched"))
         return self.result
 
     def _touch(self, kind: str, records: Sql) -> None:
@@ -58,12 +64,49 @@ class Settling:
     def _rematch(self, kind: Kind, *, new_rules: bool) -> None:
         if not Rematch(kind, new_rules=new_rules).run(self._touched(kind), self.nudges.get(kind.name, Nudge())):
             return
-        self.engine.table("movers", "SELECT source, _key FROM updated WHERE moved")
-        moved = Sql("FROM movers")
-        self._touch(kind.name, moved)
-        self.engine.run(Sql(f"INSERT INTO moves {moved}"))
-        self.result.moved += self.engine.value(f"SELECT count(*) FROM ({moved}) WHERE source <> ''")
+        self.engine.table("movers", "SELECT source, _key, n, slot, own_id, entity, entity_id FROM updated WHERE moved")
+        log = sql("SELECT * EXCLUDE (source, _key), $n::BIGINT AS _generation FROM movers", n=self.draft.generation)
+        self.draft.append(ENTITY + kind.name, "moves", log)
+        self._move(kind)
         self.result.asked += update_questions(self.draft, ("match", "cluster"), doubts(kind), Sql("updated"))
+
+    def _move(self, kind: Kind) -> None:
+        """Take `movers` as records whose entity has changed."""
+        self._touch(kind.name, Sql("SELECT source, _key FROM movers"))
+        self.engine.run("INSERT INTO moves SELECT source, _key FROM movers")
+        self.result.moved += self.engine.value("SELECT count(*) FROM movers WHERE source <> ''")
+
+    def _follow_deletes(self, kind: Kind, was: Kind) -> None:
+        """A merged record moves with its survivor, and an error takes along the edges that point at it."""
+        if not any(self.draft.segments(source, "fates") for source in kind.renderings):
+            return
+        for name, each in (("was_fated", was), ("now_fated", kind)):
+            fated = [
+                sql(
+                    "SELECT $s AS source, _key, 'error' AS fate FROM ($keys)", s=source, keys=errors(each.draft, source)
+                )
+                for source in kind.renderings
+            ]
+            if followers := each.followers:
+                fated.append(Sql(f"SELECT source, _key, concat_ws(' ', entity_id, own_id) FROM ({followers})"))
+            self.engine.table(name, joined(fated, " UNION ALL "))
+        self.engine.table(
+            "movers",
+            "SELECT source, _key FROM was_fated AS a FULL JOIN now_fated AS b USING (source, _key)"
+            " WHERE a.fate IS DISTINCT FROM b.fate",
+        )
+        self._move(kind)
+
+    def _advance_clock(self, kind: Kind) -> None:
+        """Valid times that have come since the last generation."""
+        timed = [source for source, each in kind.renderings.items() if each.mapping.time_columns]
+        if not timed:
+            return
+        then = kind.state.clock or self.draft.now
+        kind.state.clock = now = max(then, self.draft.now)
+        for source in (source for source in timed if self.draft.segments(source, "due")):
+            come = "SELECT $source, _key FROM $due WHERE _at > $then AND _at <= $now"
+            self._touch(kind.name, sql(come, source=source, due=self.draft.scan(source, "due"), then=then, now=now))
 
     def _touch_for_policy(self, kind: Kind, was: Kind) -> None:
         if kind.rules.policies != was.rules.policies or self.draft.bases[-1:] != self.before.bases[-1:]:
@@ -90,25 +133,22 @@ class Settling:
                     " WHERE target IN (SELECT _key FROM moves WHERE source = $referred)",
                     source=source,
                     keys=term.expression,
-                    # A policy can keep a value that the source has long since dropped.
-                    rows=statements(self.draft, rendering, deep=bool(kind.rules.policies)),
+                    # Timelines, and some policies, keep a value that the source has long since dropped.
+                    rows=statements(self.draft, rendering, deep=True),
                     referred=term.spec.references,
                 )
                 self._touch(kind.name, referrers)
 
     def _publish(self, was: Kind, kind: Kind) -> None:
-        engine, touched = self.engine, self._touched(kind)
-        count = engine.table("unsettled", joined((each.with_siblings(touched) for each in (was, kind)), " UNION "))
-        lots = self._divide(was, kind, count)
-        asks = any(policy.needs_history for each in (was, kind) for policy in each.rules.policies.values())
+        engine, lots = self.engine, in_lots_across(was, kind, self._touched(kind))
+        asks = was.replayed or kind.replayed
         engine.table(
             "asking",
             "SELECT '' AS id, id AS kind, id AS source, id AS _key, id AS col, id AS cause, id AS detail WHERE false",
         )
-        with progress.step(f"{kind.name}: choosing values", lots) as advance:
-            for lot in range(lots):
-                records = Sql(f"SELECT source, _key FROM unsettled {f'WHERE lot = {lot}' if lots > 1 else ''}")
-                read: dict[str, object] = {}
+        with progress.step(f"{kind.name}: choosing values", len(lots)) as advance:
+            for records in lots:
+                read: Read = {}
                 engine.table("was_woven", weave(was, records, read=read))
                 engine.table("now_woven", weave(kind, records, read=read))
                 self.draft.changes += (changes := self.draft.write("changes", difference("was_woven", "now_woven")))
@@ -120,25 +160,3 @@ class Settling:
             self.result.asked += update_questions(
                 self.draft, ("conflict", "jump"), Sql("FROM asking"), Sql("unsettled")
             )
-
-    def _divide(self, was: Kind, kind: Kind, count: int) -> int:
-        """Numbers the lots of `unsettled`, keeping together the records that share an entity before or after."""
-        if (lots := lots_for(kind, count)) == 1:
-            return 1
-        self.engine.table(
-            "unsettled",
-            "SELECT source, _key, coalesce(now.entity, hash(_key) >> 1) AS now, coalesce(was.entity, now.slot) AS was"
-            " FROM unsettled LEFT JOIN $was AS was USING (source, _key) LEFT JOIN $now AS now USING (source, _key)",
-            was=was.members,
-            now=kind.members,
-        )
-        find_components(
-            self.engine,
-            "lots",
-            Sql("SELECT least(was, now) AS a, greatest(was, now) AS b FROM unsettled WHERE was <> now"),
-        )
-        self.engine.table(
-            "unsettled",
-            f"SELECT source, _key, coalesce(root, now) % {lots} AS lot FROM unsettled LEFT JOIN lots ON now = n",
-        )
-        return lots

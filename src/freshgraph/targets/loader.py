@@ -80,7 +80,7 @@ class Loader:
         if marker.generation >= self.goal.generation:
             return LoadResult(self.name, marker.generation, 0, 0, rebuilt=False)
         generations = list(self.ledger.changes_since(marker.generation, self.head))
-        if any(
+        if any(each.purged for each in generations) or any(
             each.bases[-1:] != [self.names.base] for each in [*generations, self.ledger.manifest(marker.generation)]
         ):
             return self._rebuild()

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -21,6 +22,7 @@ from freshgraph.targets.query import Answer, answer_of, evaluate
 
 _STORE_FILE = re.compile(r"CURRENT|IDENTITY|LOCK|LOG(\.old\.\d+)?|(MANIFEST|OPTIONS)-\d+.*|.*\.(sst|log|dbtmp)")
 _WIPING = "wiping"
+_COPYING, _COPIED, _MOVING = "copying", "copied", "moving"
 # Below this a bulk load's fixed cost, and the small files it leaves in the store, outweigh its speed.
 BULK_QUADS = 5000
 
@@ -76,7 +78,7 @@ class OxigraphTarget:
         self.store.update(f"DELETE DATA {{ {' '.join(removed)} }}; INSERT DATA {{ {' '.join(added)} }}")
 
     def add(self, names: Names, nquads: Iterable[memoryview]) -> None:
-        self.store.bulk_load(io.BufferedReader(_Stream(nquads), 1 << 20), ox.RdfFormat.N_QUADS)
+        bulk_load(self.store, nquads)
 
     def finish(self, names: Names, load: Load) -> None:
         if load.result.rebuilt and load.result.added >= BULK_QUADS:
@@ -87,6 +89,17 @@ class OxigraphTarget:
 
     def resume(self, names: Names) -> Load | None:
         return None
+
+    def purge(self) -> None:
+        """Oxigraph never forgets a string, so the store is replaced by a copy."""
+        copy = ox.Store(folder := self.path / _COPYING)
+        self.store.dump(dump := folder / "quads.nq", ox.RdfFormat.N_QUADS)
+        copy.bulk_load(path=dump, lenient=True)
+        dump.unlink()
+        copy.optimize()
+        del copy, self.store
+        folder.rename(self.path / _COPIED)
+        self._open()
 
     def query(self, sparql: str, names: Names, prefixes: dict[str, str]) -> Answer:
         return answer_of(evaluate(self.store, sparql, names.current, prefixes))
@@ -117,8 +130,24 @@ class OxigraphTarget:
     def _has_quads(self, graph: Any) -> bool:
         return next(self.store.quads_for_pattern(None, None, None, graph), None) is not None
 
+    def _adopt_copy(self) -> None:
+        """Each step can be taken up again after a crash. The store's own folder may be a mount, so it stays."""
+        if (self.path / "CURRENT").exists():
+            shutil.rmtree(self.path / _COPYING, ignore_errors=True)
+        if (self.path / _COPIED / "CURRENT").exists():
+            for file in self.path.iterdir():
+                if _STORE_FILE.fullmatch(file.name):
+                    file.unlink()
+            (self.path / _COPIED).rename(self.path / _MOVING)
+        if (moving := self.path / _MOVING).is_dir():
+            for file in moving.iterdir():
+                if _STORE_FILE.fullmatch(file.name):
+                    file.rename(self.path / file.name)
+            moving.rmdir()
+
     def _open(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
+        self._adopt_copy()
         files = list(self.path.iterdir())
         own = [file for file in files if _STORE_FILE.fullmatch(file.name)]
         if (self.path / _WIPING).exists():
@@ -157,6 +186,10 @@ def open_oxigraph(path: Path) -> Iterator[OxigraphTarget]:
             vars(target).pop("store", None)
     finally:
         lock.release()
+
+
+def bulk_load(store: ox.Store, nquads: Iterable[memoryview]) -> None:
+    store.bulk_load(io.BufferedReader(_Stream(nquads), 1 << 20), ox.RdfFormat.N_QUADS)
 
 
 class _Stream(io.RawIOBase):

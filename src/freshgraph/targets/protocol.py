@@ -80,6 +80,9 @@ class Target(Protocol):
     def resume(self, names: Names) -> Load | None:
         """Finish the load that this or another worker left running, if there is one. May raise LoadPending."""
 
+    def purge(self) -> None:
+        """Clear what was removed out of the store's own files too, as far as a client can."""
+
     def write_subjects(self, graph: str, among: str | None, file: Path) -> None:
         """A graph's subjects, as SPARQL results in TSV. One may be listed more than once."""
 

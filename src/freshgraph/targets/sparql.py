@@ -88,6 +88,9 @@ class SparqlTarget:
     def resume(self, names: Names) -> Load | None:
         return None
 
+    def purge(self) -> None:
+        """SPARQL has no way to ask for that."""
+
     def write_subjects(self, graph: str, among: str | None, file: Path) -> None:
         facts = f"GRAPH <{graph}> {{ ?s ?p ?o }}"
         rows = self._subjects(facts) if among is None else self._about(among.split(), "DISTINCT ?s", facts)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from freshgraph.config.mapping import Mapping, Property
+from freshgraph.config.mapping import Mapping
 from freshgraph.config.matching import ColumnPair, Line, Matching, Normaliser, Rule
+from freshgraph.config.properties import Property
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.extract.cells import Kind, cell_column
 from freshgraph.ledger.draft import Draft
@@ -11,6 +12,7 @@ from freshgraph.ledger.history import latest_statements, statements
 from freshgraph.quadify.lexical import Value
 from freshgraph.quadify.rendering import Rendering, digest
 from freshgraph.quadify.terms import members_of
+from freshgraph.quadify.validity import is_live
 from freshgraph.resolve.matching.normalise import normalised
 
 
@@ -55,7 +57,8 @@ class Features:
 
     def latest(self, draft: Draft, rendering: Rendering, keys: Sql | None, *, deep: bool) -> Sql:
         """(source, _key, arrived, live, f0, f1, ...). Only with `deep` is `arrived` right for old records."""
-        mapping, values, columns = rendering.mapping, ["_state = 'row' AS live"], set()
+        mapping, values = rendering.mapping, [f"{is_live(rendering)} AS live"]
+        columns = set(map(cell_column, mapping.deletes.columns))
         for feature, name in self.names.items():
             column = mapping.column_called(feature.column) if mapping.source_name in self.sources[feature] else None
             values.append(f"CAST({_value(mapping, column, feature) if column else 'NULL'} AS VARCHAR) AS {name}")

@@ -1,0 +1,87 @@
+"""An entry of `predicate_mapping`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationInfo, field_validator, model_validator
+
+from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
+from freshgraph.config.values import Column, Iri, Name, Text, TimeFormat
+from freshgraph.config.vocabulary import PREFIXES, XSD, XSD_NAMES, expand
+
+DATATYPES = {name: XSD + name for name in ("string", "integer", "decimal", "double", "boolean", "date")} | {
+    "datetime": XSD + "dateTime",
+    "uri": "uri",
+}
+
+
+class Property(Model):
+    """What one column says about a record."""
+
+    predicate_uri: Iri
+    field: Text | None = None
+    aliases: OneOrMany[Column] = ()
+    obj_datatype: str | None = None
+    language: str | None = None
+    format: OneOrMany[TimeFormat] = ()
+    references: Name | None = None
+    split: Text | None = None
+    null_values: OneOrMany[str] = ()
+    optional: bool = False
+    valid_from: Column | None = None
+    valid_to: Column | None = None
+    attributes: dict[Column, "Property"] = {}
+
+    @property
+    def is_link(self) -> bool:
+        """Whether it is a relationship with times or attributes of its own."""
+        return bool(self.valid_from or self.valid_to or self.attributes)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_predicate(cls, given: Any) -> Any:
+        return {"predicate_uri": given} if isinstance(given, str) else given
+
+    @field_validator("obj_datatype")
+    @classmethod
+    def _datatype(cls, text: str, info: ValidationInfo) -> str:
+        if text.lower() in DATATYPES:
+            return DATATYPES[text.lower()]
+        if ":" not in text:
+            raise invalid(f'unknown datatype "{text}".', suggest(text, DATATYPES, "Use an IRI, or one of"))
+        iri = expand(text, PREFIXES | info.context["prefixes"]) if info.context else text
+        if iri.startswith(XSD) and (name := iri.removeprefix(XSD)) not in XSD_NAMES:
+            raise invalid(f'XSD has no datatype "{name}".', suggest(name, XSD_NAMES, "It has"))
+        if iri == PREFIXES["rdf"] + "langString":
+            raise invalid("rdf:langString needs a language.", 'Use "language:" in its place.')
+        return iri
+
+    @field_validator("language")
+    @classmethod
+    def _language(cls, text: str) -> str:
+        from pyoxigraph import Literal as RdfLiteral
+
+        try:
+            RdfLiteral("", language=text)
+        except ValueError:
+            raise invalid(f'"{text}" is not a language tag.', "Write it like en or de-CH.") from None
+        return text.lower()
+
+    @classmethod
+    def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
+        datatype = re.split("[:#]", str(given.get("obj_datatype", "")))[-1].lower()
+        if "references" in given and (datatype not in ("", "uri") or "language" in given):
+            yield ("references",), "a reference has no datatype or language.", 'Keep "references" alone.'
+        if "language" in given and datatype not in ("", "string"):
+            yield ("language",), '"language" is for text only.', 'Remove it, or remove "obj_datatype".'
+        if "format" in given and datatype not in ("date", "datetime"):
+            yield ("format",), '"format" is for dates only.', 'Add "obj_datatype: date" or "datetime".'
+        for key in {"valid_from", "valid_to", "attributes"}.intersection(given) if "references" not in given else ():
+            remedy = 'Add "references:". The times of a whole record go at the top of the mapping.'
+            yield (key,), f'"{key}" is for relationships only.', remedy
+        attributes = given.get("attributes")
+        for column, spec in attributes.items() if isinstance(attributes, dict) else ():
+            if isinstance(spec, dict) and "references" in spec:
+                remedy = "Map the table as a source of its own, whose records refer to all the parties."
+                yield ("attributes", column, "references"), "an attribute cannot be a reference.", remedy

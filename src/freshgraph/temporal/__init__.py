@@ -1,0 +1,1 @@
+"""The graph through time: timelines, differences and events."""

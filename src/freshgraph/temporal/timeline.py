@@ -1,0 +1,90 @@
+"""Everything that entities have been, as rows with the valid time from which each held and until which.
+
+The columns are COLUMNS. `what` is one of:
+
+- entity: it had a live record or relationship.
+- fact, relationship: `predicate` and `object` are N-Triples terms. `attributes` has `predicate object` lines.
+- record: `object` is a live record of the entity.
+- redirect: `object` is a retired id. It has no times.
+
+`valid_to` is not part of the time, and is NULL for no end. The rows valid at a time are that time's `current`.
+"""
+
+from collections.abc import Iterator
+
+from freshgraph.engine.sql import Sql, sql, steps_beside
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.past import Past
+from freshgraph.ledger.tables import no_rows_of
+from freshgraph.quadify.dated import iri_of
+from freshgraph.quadify.names import term
+from freshgraph.resolve import weave
+from freshgraph.resolve.claims import Read, gather_spans, standing, weigh_claims, with_values
+from freshgraph.resolve.kinds import Kind, all_kinds
+from freshgraph.resolve.lots import in_lots, in_lots_across
+from freshgraph.resolve.policy import choose_values
+
+STEPS = steps_beside(__file__)
+COLUMNS = (
+    "what VARCHAR, entity VARCHAR, predicate VARCHAR, object VARCHAR, attributes VARCHAR, "
+    "valid_from TIMESTAMP, valid_to TIMESTAMP"
+)
+_STRUCTURAL = [term(name) for name in ("rdf:type", "rdf:predicate", "fg:validFrom", "fg:validTo")]
+
+
+def timeline(kind: Kind, records: Sql, read: Read | None = None) -> Sql:
+    """For whole entities, given as each record's (source, _key). Use the query before asking for another."""
+    engine, names = kind.engine, kind.names
+    weave.find_entities(kind, records)
+    gather_spans(kind, {} if read is None else read, "woven_spans", whole=True)
+    engine.table("decided", STEPS["decided"], decisions=kind.decisions)
+    contested = engine.table("contested", STEPS["contested"], replays=bool(kind.replayed))
+    engine.table("turns", STEPS["turns"])
+    at_turns = sql(STEPS["at_turns"], replayed=kind.replayed or ["none"])
+    engine.table("woven_said", standing(kind, at_turns) if contested else "FROM woven_spans WHERE false")
+    engine.view("woven_at", "SELECT turn AS entity, source, _key, _now FROM woven JOIN turns USING (entity)")
+    weigh_claims(kind, "woven_spans")
+    chosen = Sql("SELECT '', '', '', NULL, NULL, NULL WHERE false")
+    if contested:
+        current = sql(weave.STEPS["current"], fields=choose_values(kind))
+        chosen = sql(STEPS["chosen"], current=current, links=Sql(weave.STEPS["links"]))
+    return sql(
+        STEPS["timeline"],
+        calm=with_values(Sql("(FROM woven_spans ANTI JOIN contested USING (entity) WHERE predicate <> '')")),
+        chosen=chosen,
+        structural=_STRUCTURAL,
+        entities=f"<{names.base}entity/",
+        record=iri_of(f"{names.base}record/", Sql("source || '/' || _key")),
+    )
+
+
+def whole_timeline(draft: Draft) -> Iterator[Sql]:
+    """A part at a time. No entity is in two parts."""
+    for kind in all_kinds(draft):
+        for records in in_lots(kind, kind.everyone()):
+            yield timeline(kind, records)
+
+
+def timeline_changes(draft: Draft, since: int) -> Iterator[tuple[Sql, Sql]]:
+    """For the entities that may have changed after a generation, their rows then and now, a part at a time.
+
+    Leaves `restated` (entity): those whose rows then cannot be relied on, and which are in no part's "then".
+    """
+    engine, ledger = draft.engine, draft.ledger
+    before = Past(ledger, engine, draft.head, known=since)
+    segments = [each for n in range(since + 1, draft.head.generation + 1) for each in ledger.manifest(n).touched]
+    engine.table("restated", "SELECT '' AS entity WHERE false")
+    if not segments:
+        return
+    engine.table("concerned", "FROM $files", files=draft.read(segments))
+    engine.run("INSERT INTO restated SELECT _key FROM concerned WHERE source IS NULL")
+    for name in sorted({kind.name for each in (before, draft) for kind in all_kinds(each)}):
+        was, kind = Kind(before, name), Kind(draft, name)
+        own = sql("(FROM concerned WHERE source IN $sources)", sources=["", *was.renderings, *kind.renderings])
+        for records in in_lots_across(was, kind, own):
+            read: Read = {}
+            engine.table("was_timeline", timeline(was, records, read) if was.renderings else no_rows_of(COLUMNS))
+            engine.table("now_timeline", timeline(kind, records, read))
+            asked = "SELECT entity FROM woven SEMI JOIN (FROM concerned WHERE restate) USING (source, _key)"
+            engine.run(f"INSERT INTO restated {asked}")
+            yield Sql("FROM was_timeline ANTI JOIN restated USING (entity)"), Sql("FROM now_timeline")
