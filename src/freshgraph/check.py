@@ -9,6 +9,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.targets import OxigraphSettings
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, MissingFile, TransientError
+from freshgraph.extract.full_read import NO_FULL_READ, as_snapshot
 from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
@@ -46,6 +47,10 @@ def check_project(run: Run) -> Iterator[Finding]:
         for problem in unknown_references(config, mapping, list(head.sources)):
             yield Finding(name, "invalid", str(problem))
         yield from _check_source(run, mapping)
+        if mapping.extract.snapshot:
+            yield from _check_source(run, as_snapshot(mapping), "snapshot")
+        elif not mapping.extract.full_read and mapping.reconcile != "off":
+            yield Finding(name, "warning", f'{NO_FULL_READ} Or set "reconcile: off".')
     for name in head.sources:
         state = run.ledger.state(head, name)
         if name not in config.mappings and name not in config.broken and state.records:
@@ -71,21 +76,22 @@ def _check_target(run: Run, name: str, *, readable: bool) -> Iterator[Finding]:
         yield Finding(name, "ok", f"The target is at generation {reached}.")
 
 
-def _check_source(run: Run, mapping: Mapping) -> Iterator[Finding]:
+def _check_source(run: Run, mapping: Mapping, *block: str) -> Iterator[Finding]:
+    """`block` is the part of `extract:` that says what to read, if not all of it."""
     name, extract, engine = mapping.source_name, mapping.extract, run.engine
     try:
         days = files_of(run.config.root, extract).dates() if extract.path and extract.dated else []
         day = days[-1] if days else datetime.now(UTC).date()
         with scanning(request := Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS)):
             reading = read_source(engine, request)
-        rows = engine.table("batch", Sql(f"{keyed_rows(mapping)} LIMIT {SAMPLE_ROWS}"))
+        rows = engine.table("batch", Sql(f"FROM ({keyed_rows(mapping)}) LIMIT {SAMPLE_ROWS}"))
     except FreshgraphError as error:
         passing = isinstance(error, TransientError) and not isinstance(error, MissingFile)
-        problem = run.config.documents[name].problem(("extract",), str(error), "")
+        problem = run.config.documents[name].problem(("extract", *block), str(error), "")
         yield Finding(name, "failed" if passing else "invalid", str(problem).rstrip())
         return
     unmapped = f" Not mapped: {', '.join(reading.unmapped)}." if reading.unmapped else ""
-    yield Finding(name, "ok", f"Read a sample of {rows:,} rows.{unmapped}")
-    screen(engine, mapping, by_version=extract.mode == "watermark")
+    yield Finding(name, "ok", f"Read a sample of {rows:,} rows{' of the snapshot' if block else ''}.{unmapped}")
+    screen(engine, mapping, by_version=extract.versioned)
     for fault in engine.rows(faults_query(compile_terms(mapping), limit=5)):
         yield Finding(name, "warning", describe_fault(*fault))

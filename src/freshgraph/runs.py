@@ -11,8 +11,10 @@ from freshgraph.config.rules import Rules
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, whole_day
+from freshgraph.extract.position import position_of
 from freshgraph.extract.request import Window
 from freshgraph.ledger.batches import Batch, Batches
+from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import ENTITY
 from freshgraph.rehearsal import Rehearsal
@@ -35,9 +37,9 @@ class Run:
 
     def extract(self, source: str, day: date | None, window: Window | None) -> Batch:
         mapping = self.config.mapping(source)
-        watermark = self.ledger.state(self.ledger.head(), source).watermark
+        position = position_of(Draft(self.ledger, self.engine), mapping)
         batches = Batches(self.rehearsal.storage if self.rehearsal else self.ledger.storage, source)
-        return extract_batch(self.engine, self.config, mapping, batches, watermark, day, window)
+        return extract_batch(self.engine, self.config, mapping, batches, position, day, window)
 
     def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
         if self.rehearsal:
@@ -70,6 +72,9 @@ class Run:
         extract = self.config.mapping(source).extract
         if day and extract.mode == "snapshot" and not extract.dated:
             log.warning("%s has no {ds}, so it is dated now, when it is read, and not %s.", source, day)
+            day = None
+        if day and not extract.has_past:
+            log.warning("%s gives its changes since the last run, and not those of %s.", source, day)
             day = None
         window = whole_day(day, by_hand=True) if day else None
         with self.going_on():

@@ -18,6 +18,8 @@ The graph keeps what it had, and running again is always safe. The end of the ta
   `freshgraph rebuild TARGET`.
 """
 
+_NOT_SWEPT = "- Sweep: none, as the mapping has no `snapshot:` block\n"
+
 _NOTICES = """\
 - **`notify`**: a notice could not be delivered, and the log says why. It stays due until a later run sends it.
 - **`none_failed`** does nothing but keep the run red when an earlier task has failed.
@@ -25,7 +27,8 @@ _NOTICES = """\
 
 HEALTH_DOCS = f"""\
 Every ten minutes, loads whatever each target lacks. Then it alerts on late facts, a source that has stopped, a held
-batch or a climbing rate of stale versions, and delivers every notice that is due. **Keep it unpaused.**
+batch, a gap in a change stream or a climbing rate of stale versions, and delivers every notice that is due.
+**Keep it unpaused.**
 
 An alert does not make the run red: see `freshgraph status`, or the freshgraph page in the sidebar.
 
@@ -72,6 +75,7 @@ def source_docs(mapping: Mapping, file: str, targets: Iterable[str]) -> str:
         f"- Runs: {_when(mapping.schedule)}\n"
         f"- Loads: {_text(', '.join(targets)) or 'the ledger only'}\n"
         f"- Backfill: {_backfill(mapping)}\n"
+        f"{'' if extract.full_read else _NOT_SWEPT}"
         f"- Owner: {_text(mapping.owner)}",
         _WHEN_IT_FAILS,
     )
@@ -88,8 +92,13 @@ def broken_docs(problems: str, consequence: str) -> str:
 
 
 def _mode(extract: Extract) -> str:
+    if extract.format == "debezium":
+        return "The Debezium events in files that are new or have changed since the last run"
+    if extract.format == "snowflake_changes":
+        return "The table's net changes since the last run, from Snowflake's CHANGES clause"
     if extract.watermark_column:
-        return f"The rows that are new since the last run, going by {_text(extract.watermark_column)}"
+        what = "changes" if extract.operation else "rows"
+        return f"The {what} that are new since the last run, going by {_text(extract.watermark_column)}"
     return "A full snapshot for the run's UTC date" if extract.dated else "A full snapshot, dated when it is read"
 
 
@@ -100,7 +109,7 @@ def _when(schedule: str | AssetSchedule) -> str:
 
 
 def _backfill(mapping: Mapping) -> str:
-    if not mapping.extract.watermark_column and not mapping.extract.dated:
+    if not mapping.extract.has_past:
         return "not possible, as the source keeps no past"
     if isinstance(mapping.schedule, AssetSchedule) or mapping.schedule == "manual":
         return "trigger a run with a `date`, or use `freshgraph backfill`"

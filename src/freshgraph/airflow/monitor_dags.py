@@ -20,6 +20,7 @@ from freshgraph.airflow.schedules import ALL_BUT_BACKFILL, PREFIX, sweep_asset
 from freshgraph.airflow.source_dag import RETRIES
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.values import PRESETS
+from freshgraph.extract.full_read import is_swept
 
 WEEKLY = "@weekly"
 NOTIFY_LIMIT = timedelta(minutes=5)
@@ -30,7 +31,7 @@ _SPELLING = str.maketrans({" ": "_", "*": "x", "/": "every", ",": "and", "#": "n
 def monitor_dags(config: ProjectConfig, default_args: dict[str, Any]) -> list[DAG]:
     cadences: dict[str, list[str]] = {WEEKLY: []}
     for source, mapping in sorted(config.mappings.items()):
-        if mapping.reconcile != "off" and config.settings.targets:
+        if is_swept(mapping) and config.settings.targets:
             cadences.setdefault(_cadence(mapping.reconcile), []).append(source)
     sweeps = [_sweep_dag(config, cadence, sources, default_args) for cadence, sources in cadences.items()]
     return [*sweeps, _health_dag(config, default_args), _maintenance_dag(config, default_args)]

@@ -31,7 +31,7 @@ RETRIES = {
 
 def source_dag(config: ProjectConfig, mapping: Mapping, default_args: dict[str, Any]) -> DAG:
     source, targets = mapping.source_name, list(config.settings.targets)
-    has_past = bool(mapping.extract.watermark_column or mapping.extract.dated)
+    has_past = mapping.extract.has_past
     file = os.path.relpath(os.path.realpath(config.documents[source].name), config.root)
     remote = any(each.type != "oxigraph" for each in config.settings.targets.values())
     owner = {"owner": mapping.owner} if "owner" in mapping.model_fields_set else {}

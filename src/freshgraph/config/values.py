@@ -83,10 +83,12 @@ def checked_cron(text: str) -> str:
 
 
 def _time_format(text: str) -> str:
-    if text not in ("epoch_seconds", "epoch_millis") and not (
+    if not re.fullmatch("epoch_(days|seconds|millis|micros|nanos)", text) and not (
         re.fullmatch(r"([^%]|%-?[dmyHIMSj]|%[aAbBYpfgnz%])+", text) and re.search(r"%-?[Yy]", text)
     ):
-        remedy = 'Use strptime codes with a year, such as "%d/%m/%Y", or epoch_seconds or epoch_millis.'
+        remedy = (
+            'Use strptime codes with a year, such as "%d/%m/%Y", or epoch_ and days, seconds, millis, micros or nanos.'
+        )
         raise invalid(f'"{text}" is not a date format.', remedy)
     return text
 

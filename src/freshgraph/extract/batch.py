@@ -10,13 +10,16 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.errors import SourceError, UsageError
+from freshgraph.extract.cells import cell_column
+from freshgraph.extract.files import no_file
+from freshgraph.extract.gaps import gap_row
 from freshgraph.extract.places import files_of
+from freshgraph.extract.position import Position, reading_signature
 from freshgraph.extract.request import Request, Stamp, Window
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.manifest import Watermark
 from freshgraph.quadify.keys import keyed_rows
-from freshgraph.quadify.rendering import digest
 
 log = logging.getLogger(__name__)
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -24,6 +27,10 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def epoch_seconds(moment: datetime) -> Decimal:
     return Decimal((moment - EPOCH) // timedelta(microseconds=1)).scaleb(-6)
+
+
+def instant_of(seconds: Decimal) -> datetime:
+    return EPOCH + timedelta(microseconds=int(seconds.scaleb(6)))
 
 
 def start_of(day: date) -> datetime:
@@ -34,24 +41,20 @@ def whole_day(day: date, *, by_hand: bool = False) -> Window:
     return Window(start_of(day), start_of(day + timedelta(days=1)), by_hand)
 
 
-def reading_signature(mapping: Mapping) -> str:
-    """Changes when rows that were already read would now be read differently."""
-    names = sorted(mapping.names_of(column) for column in mapping.columns)
-    return digest(repr((mapping.row_settings, names)))
-
-
 def extract_batch(
     engine: Engine,
     config: ProjectConfig,
     mapping: Mapping,
     batches: Batches,
-    watermark: Watermark | None,
+    position: Position,
     day: date | None,
     backfill: Window | None,
 ) -> Batch:
-    if watermark and watermark.reading != reading_signature(mapping):
-        watermark = None
-    request = _request(config, mapping, watermark, day, backfill)
+    extract, files = mapping.extract, dict[str, str]()
+    if extract.format == "debezium":
+        request, files = _request_of_files(config, mapping, position, day, backfill)
+    else:
+        request = _request(config, mapping, position.watermark, day, backfill)
     batch_id, read_at = batches.begin()
     try:
         with progress.step(f"{mapping.source_name}: extracting"), scanning(request):
@@ -59,9 +62,17 @@ def extract_batch(
             file = engine.scratch / f"{batch_id}.parquet"
             rows = engine.write_parquet(_within_window(request), file, codec="lz4")
         engine.view("batch", Sql(f"FROM {parquet([file])}"))
-        follows = mapping.extract.mode == "watermark"
-        if follows and backfill and not mapping.extract.dated:
+        if extract.watermark_column and backfill and not extract.dated:
             _refuse_window_without_times(engine, mapping)
+        if not backfill and (gap := _trimmed(engine, request, position)):
+            file = engine.scratch / f"{batch_id}-with-gap.parquet"
+            rows = engine.write_parquet(Sql(f"FROM batch UNION ALL BY NAME {gap}"), file, codec="lz4")
+        watermark = _watermark_reached(engine, mapping, read_at) if extract.watermark_column and not backfill else None
+        if reading.reached:
+            watermark = Watermark(
+                value=epoch_seconds(reading.reached), is_instant=True, reading=reading_signature(mapping)
+            )
+            rows -= reading.since is None  # The truncate that begins a whole read is not the source's row.
         batch = Batch(
             id=batch_id,
             mapping=mapping,
@@ -70,8 +81,10 @@ def extract_batch(
             rows=rows,
             backfill=backfill is not None,
             by_hand=bool(backfill and backfill.by_hand),
-            whole=not follows or not (backfill or watermark),
-            watermark=_watermark_reached(engine, mapping, read_at) if follows and not backfill else None,
+            whole=not extract.versioned or not (backfill or position.watermark or position.files),
+            watermark=watermark,
+            since=reading.since,
+            files=files | dict.fromkeys(reading.unreadable, ""),
         )
         batches.finish(batch, file)
     except BaseException:
@@ -84,6 +97,23 @@ def extract_batch(
 
 def use_batch(engine: Engine, batches: Batches, batch_id: str) -> None:
     engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch_id, engine.scratch)])}"))
+
+
+def _request_of_files(
+    config: ProjectConfig, mapping: Mapping, position: Position, day: date | None, backfill: Window | None
+) -> tuple[Request, dict[str, str]]:
+    """Also the stamps of the files that will be read whole. They are taken first, so a file that grows is read again."""
+    source, dated = files_of(config.root, mapping.extract), mapping.extract.dated
+    asked = (day or backfill.start.date()) if backfill and isinstance(backfill.start, datetime) and dated else None
+    stamps = source.stamps(asked)
+    if not stamps and (backfill or not position.files):
+        raise no_file(source, asked)
+    if not backfill:
+        stamps = {place: stamp for place, stamp in stamps.items() if position.files.get(place) != stamp}
+    window = None if dated else backfill
+    days = (asked,) if asked else ()
+    request = Request(mapping, config.root, days, window, places=tuple(stamps), first=not position.files)
+    return request, {} if window else stamps
 
 
 def _request(
@@ -103,9 +133,14 @@ def _request(
                 "query, so it can only say how things are now. Run it without dates."
             )
         return Request(mapping, config.root, days)
+    if backfill and not extract.has_past:
+        raise UsageError(
+            f"{mapping.source_name} cannot be backfilled: Snowflake gives only the net change since the last run. "
+            "Run it without dates."
+        )
     since: Stamp | None = None
     if watermark and watermark.is_instant:
-        since = EPOCH + timedelta(microseconds=int(watermark.value.scaleb(6))) - extract.lookback
+        since = instant_of(watermark.value) - (extract.lookback if extract.watermark_column else timedelta())
     elif watermark:
         since = watermark.value
     if not extract.dated:
@@ -127,7 +162,32 @@ def _within_window(request: Request) -> Sql:
     bounds = [sql("$column >= $start", column=column, start=request.window.start)]
     if request.window.end:
         bounds.append(sql("$column < $end", column=column, end=request.window.end))
-    return Sql(f"FROM ({rows}) WHERE {all_of(bounds)} IS NOT FALSE")
+    within = f"{all_of(bounds)} IS NOT FALSE"
+    if request.mapping.extract.has_events:
+        # Events of one key and version are stored together, so a window takes all of them or none.
+        return Sql(f"FROM ({rows}) QUALIFY bool_or({within}) OVER (PARTITION BY _key, _version)")
+    return Sql(f"FROM ({rows}) WHERE {within}")
+
+
+def _trimmed(engine: Engine, request: Request, position: Position) -> Sql | None:
+    """A gap, if a numbered change table has lost the last row that was read, and does not go on with the next."""
+    extract, mark = request.mapping.extract, position.watermark
+    if not (mark and position.version is not None and extract.version and (extract.table or extract.query)):
+        return None
+    last = position.version if mark.is_instant else max(position.version, mark.value)
+    [(lowest, numbered, overlaps)] = engine.rows(
+        r"SELECT min(_version), bool_and(regexp_full_match($version.text, '\d+')), bool_or($stamp <= $mark) FROM batch",
+        version=cell_column(extract.version),
+        stamp=Sql("seconds_of(_at)" if mark.is_instant else "_version"),
+        mark=mark.value,
+    )
+    if not numbered or overlaps or lowest is None or lowest <= last + 1:
+        return None
+    cause = (
+        f"{extract.version} was read up to {last.normalize():f}, and the table now begins at {lowest.normalize():f}. "
+        "Keep its rows until they have been read."
+    )
+    return gap_row(f"{extract.conn_id}:{extract.table or 'query'}", cause)
 
 
 def _refuse_window_without_times(engine: Engine, mapping: Mapping) -> None:

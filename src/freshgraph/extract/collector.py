@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import duckdb
@@ -30,6 +31,13 @@ class Collector:
         self.engine = engine
         self.request = request
         self.columns = Columns(request.mapping)
+        self.unreadable: dict[str, str] = {}
+        """The files of a stream that could not be read to their end, and why."""
+        self.since: datetime | None = None
+        self.reached: datetime | None = None
+        """The moments between which a source gave its net change."""
+        self.shared = Sql("")
+        """More columns of `source_rows`, the same for every row, each after a comma."""
         self._advance = advance
         self._count = 0
         self._spooled = False
@@ -95,12 +103,16 @@ class Collector:
         self._spooled |= kept > 0
 
     def finish(self) -> None:
-        spool = ["FROM spooled_rows"] if self._spooled or not self._queries else []
-        rows = joined([*self._queries, *spool], " UNION ALL ")
+        if self.request.mapping.extract.has_events:
+            # A gap or a truncate has only some of the columns.
+            rows = joined((f"({query})" for query in ["FROM spooled_rows", *self._queries]), " UNION ALL BY NAME ")
+        else:
+            spool = ["FROM spooled_rows"] if self._spooled or not self._queries else []
+            rows = joined([*self._queries, *spool], " UNION ALL ")
         if self.request.limit is not None:
             self.engine.table("sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit)
             rows = Sql("FROM sampled_rows")
-        self.engine.view("source_rows", "$rows", rows=rows)
+        self.engine.view("source_rows", "SELECT * $shared FROM ($rows)", shared=self.shared, rows=rows)
 
 
 def _kept(positions: dict[str, int], cells: Sequence[Sql]) -> Sql:

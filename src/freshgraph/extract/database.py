@@ -1,7 +1,7 @@
 """A table or query behind an Airflow connection."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -26,11 +26,19 @@ class _Batch:
     rows: Sequence[Sequence[Any]]
 
 
-def read_database(collector: Collector, conn_id: str) -> None:
-    table = collector.request.mapping.extract.table
-    place = f"{conn_id}:{_dated(collector.request, table) if table else 'query'}"
+Rewrite = Callable[[Dialect, str], str]
+"""From what would follow FROM to what does."""
+
+
+def place_of(request: Request, conn_id: str) -> str:
+    table = request.mapping.extract.table
+    return f"{conn_id}:{_dated(request, table) if table else 'query'}"
+
+
+def read_database(collector: Collector, conn_id: str, rewrite: Rewrite = lambda _, source: source) -> None:
+    place = place_of(collector.request, conn_id)
     row = 1
-    with closing(_batches(collector, conn_id, place)) as batches:
+    with closing(_batches(collector, conn_id, place, rewrite)) as batches:
         for batch in batches:
             add_objects(collector, place, batch.header, batch.positions, batch.rows, row)
             row += len(batch.rows)
@@ -38,7 +46,7 @@ def read_database(collector: Collector, conn_id: str) -> None:
                 break
 
 
-def _batches(collector: Collector, conn_id: str, place: str) -> Generator[_Batch, None, None]:
+def _batches(collector: Collector, conn_id: str, place: str, rewrite: Rewrite) -> Generator[_Batch, None, None]:
     """Everything that touches the driver, so that only its faults are blamed on the source."""
     from freshgraph.airflow.connections import find_database
 
@@ -47,7 +55,7 @@ def _batches(collector: Collector, conn_id: str, place: str) -> Generator[_Batch
     try:
         connection = database.connect()
         dialect = DIALECTS.get(database.kind, Dialect)(connection, database.quotes)
-        yield from _select(collector, dialect, place)
+        yield from _select(collector, dialect, place, rewrite(dialect, _source(collector.request, dialect, place)))
     except FreshgraphError:
         raise
     except Exception as error:
@@ -59,9 +67,8 @@ def _batches(collector: Collector, conn_id: str, place: str) -> Generator[_Batch
                 connection.close()
 
 
-def _select(collector: Collector, dialect: Dialect, place: str) -> Generator[_Batch, None, None]:
+def _select(collector: Collector, dialect: Dialect, place: str, source: str) -> Generator[_Batch, None, None]:
     request, mapping = collector.request, collector.request.mapping
-    source = _source(request, dialect, place)
     probe = dialect.connection.cursor()
     probe.execute(f"SELECT * FROM {source} WHERE 1 = 0")
     description = probe.description

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from freshgraph.errors import MissingFile, SourceError, TransientError
 from freshgraph.extract.collector import Collector
-from freshgraph.extract.places import files_of
+from freshgraph.extract.places import Files, files_of
 
 _FORMATS = {
     ".csv": "csv",
@@ -63,19 +63,28 @@ def read_files(collector: Collector) -> None:
     request = collector.request
     source = files_of(request.root, request.mapping.extract)
     days: list[date | None] = [*request.days] or [None]
-    matches = [source.places(day) for day in days]
-    if not matches[-1]:
-        raise MissingFile(f'No file matches {source.in_full(days[-1])}. Check "path:", or wait for the file.')
+    matches = [source.places(day) for day in days] if request.places is None else [list(request.places)]
+    if not matches[-1] and request.places is None:
+        raise no_file(source, days[-1])
+    places = dict.fromkeys(each for match in matches for each in match)
+    found = [SourceFile(source.on_disk(place, collector.engine.scratch), place) for place in places]
+    if request.mapping.extract.format == "debezium":
+        import_module(f"{__package__}.debezium").read(collector, found)
+        return
     by_reader: dict[str, list[SourceFile]] = {}
-    for place in dict.fromkeys(each for match in matches for each in match):
-        file = SourceFile(source.on_disk(place, collector.engine.scratch), place)
-        by_reader.setdefault(_READERS[request.mapping.extract.format or _format_of(file)], []).append(file)
+    for file in found:
+        reader = _READERS.get(request.mapping.extract.format or "") or _READERS[_format_of(file)]
+        by_reader.setdefault(reader, []).append(file)
     for reader, files in by_reader.items():
         empty = [file for file in files if _is_empty(file)]
         # Only JSON Lines writes no rows as no bytes. Any other part would read as its records' deletion.
         if empty and empty != files and reader != "jsonl" and request.mapping.extract.mode == "snapshot":
             raise TransientError(f"{empty[0].place} is empty, unlike the other parts. Wait for it, or remove it.")
         import_module(f"{__package__}.{reader}").read(collector, [file for file in files if file not in empty])
+
+
+def no_file(source: Files, day: date | None) -> MissingFile:
+    return MissingFile(f'No file matches {source.in_full(day)}. Check "path:", or wait for the file.')
 
 
 def _format_of(file: SourceFile) -> str:

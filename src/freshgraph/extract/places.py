@@ -43,8 +43,21 @@ class Files:
                     dates.add(day)
         return sorted(dates)
 
+    def stamps(self, day: date | None) -> dict[str, str]:
+        """Each file of the day, or with none of every day, with a text that changes when the file does."""
+        days: list[date | None] = [*self.dates()] if day is None and "{ds}" in self.path else [day]
+        stamps = {}
+        for place in (place for each in days for place in self.places(each)):
+            with suppress(FileNotFoundError):
+                stamps[place] = self._stamp(place)
+        return stamps
+
     def on_disk(self, place: str, scratch: Path) -> Path:
         return self.root / place
+
+    def _stamp(self, place: str) -> str:
+        status = (self.root / place).stat()
+        return f"{status.st_size}-{status.st_mtime_ns}"
 
     def _matches(self, pattern: str) -> list[str]:
         return [place for place in self._glob(pattern) if not PurePosixPath(place).name.startswith("~$")]
@@ -64,11 +77,12 @@ class Files:
 
 class S3Files(Files):
     def __init__(self, path: str, conn_id: str | None) -> None:
-        from freshgraph.s3 import Prefix
+        from freshgraph.extract.s3_listing import Listing
 
         super().__init__(Path(), path)
-        self.bucket = Prefix("/".join(path.split("/")[:3]), conn_id)
+        self.bucket = Listing("/".join(path.split("/")[:3]), conn_id)
         self._listings: dict[str, list[str]] = {}
+        self._etags: dict[str, str] = {}
 
     def in_full(self, day: date | None) -> str:
         return self.pattern(day)
@@ -81,6 +95,9 @@ class S3Files(Files):
         except FileNotFoundError:
             raise TransientError(f"{place} was removed while it was being read. Run again.") from None
         return file
+
+    def _stamp(self, place: str) -> str:
+        return self._etags[self._key(place)]
 
     def _is_file(self, name: str) -> bool:
         return name in self._listed(name)
@@ -101,7 +118,8 @@ class S3Files(Files):
         start = _fixed_start(pattern)
         within = next((each for each in self._listings if start.startswith(each)), start)
         if within not in self._listings:
-            keys = self.bucket.names(self._key(start))
+            keys = self.bucket.etags(self._key(start))
+            self._etags |= keys
             self._listings[start] = [f"{self.bucket.url}/{key}" for key in keys if not key.endswith("/")]
         return self._listings[within]
 

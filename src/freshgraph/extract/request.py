@@ -30,3 +30,7 @@ class Request:
     """A reader may return more than the window, but never less, and always the rows with no stamp."""
     limit: int | None = None
     """Set when only a sample is wanted."""
+    places: tuple[str, ...] | None = None
+    """The files to read, where they are not all that the path matches."""
+    first: bool = True
+    """False once a stream has been read: from then on it may drop a column, or deliver only damage."""

@@ -1,12 +1,14 @@
 """Any source, read into the relation `source_rows`.
 
 Its columns are `_place`, `_row`, `_fault` (NULL for a row that could be read), a cell for each mapped
-column and, for a source with no key, `_whole`: a fingerprint of everything in the row.
+column and, for a source with no key, `_whole`: a fingerprint of everything in the row. Debezium's events
+also have `_op`, `_version` and `_at`, and Snowflake's changes the last two.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 import duckdb
 
@@ -22,17 +24,27 @@ from freshgraph.progress import step
 class Reading:
     unmapped: list[str]
     """Source columns that the mapping does not use."""
+    unreadable: list[str]
+    """The files of a stream that could not be read to their end."""
+    since: datetime | None
+    reached: datetime | None
+    """The moments between which a source gave its net change."""
 
 
 def read_source(engine: Engine, request: Request) -> Reading:
     extract = request.mapping.extract
-    if extract.dated and not request.days:
+    if extract.dated and not request.days and request.places is None:
         raise UsageError(f"{request.mapping.source_name}: {{ds}} needs a date. Give one with --date.")
+    if extract.has_events and request.mapping.keyless:
+        raise UsageError(
+            f'{request.mapping.source_name}: a change stream cannot have "*" for a key, since an event must name '
+            'its record. Give the table\'s key under "primary_key:".'
+        )
     with step(f"Reading {request.mapping.source_name}") as advance:
         collector = Collector(engine, request, advance)
         _collect(collector)
         collector.finish()
-    return Reading(collector.columns.unmapped)
+    return Reading(collector.columns.unmapped, list(collector.unreadable), collector.since, collector.reached)
 
 
 @contextmanager
@@ -53,6 +65,10 @@ def _collect(collector: Collector) -> None:
     extract = request.mapping.extract
     if extract.path:
         read_files(collector)
+    elif extract.conn_id and extract.format == "snowflake_changes":
+        from freshgraph.extract.snowflake_changes import read_changes
+
+        read_changes(collector, extract.conn_id)
     elif extract.conn_id:
         from freshgraph.extract.database import read_database
 

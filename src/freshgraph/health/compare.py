@@ -45,7 +45,7 @@ class Scope:
 
 
 class Comparison:
-    """Expects `good`, `set_aside`, `looked_up` and `read_back`."""
+    """Expects `good`, `set_aside`, `looked_up`, `read_back` and, of a change stream, `unread`."""
 
     def __init__(self, draft: Draft, rendering: Rendering, scope: Scope) -> None:
         self.draft, self.engine, self.rendering, self.scope = draft, draft.engine, rendering, scope
@@ -161,12 +161,18 @@ class Comparison:
             engine.run("INSERT INTO protected SELECT _key FROM matches")
 
     def _find_held(self) -> None:
-        """Keys of which a held batch says just what the source says now."""
+        """Keys of which a held batch says just what the source says now, or has an event."""
         batches, content = Batches(self.draft.ledger.storage, self.source), content_of(self.mapping.columns)
         self.engine.table("held", "SELECT _key FROM lot WHERE false")
         for hold in list_reviews(self.draft, [self.source], Sql("kind = 'batch' AND status = 'open'")):
             batch = hold.detail["batch"] and batches.get(hold.detail["batch"])
-            if batch and set(self.mapping.columns) <= set(batch.mapping.columns):
+            if batch and batch.mapping.extract.has_events:
+                self.engine.run(
+                    "INSERT INTO held SELECT _key FROM lot WHERE _key IN (SELECT _key FROM $rows)"
+                    " OR EXISTS (FROM $rows WHERE _op = 'truncate')",
+                    rows=parquet([batches.rows(batch.id, self.draft.engine.scratch)]),
+                )
+            elif batch and set(self.mapping.columns) <= set(batch.mapping.columns):
                 self.engine.run(
                     """
                     INSERT INTO held SELECT _key FROM lot
@@ -181,6 +187,8 @@ class Comparison:
 
     def _pending(self) -> Sql:
         """Whether a row is stamped after the watermark, and has not yet waited too long."""
+        if self.mapping.extract.mode == "cdc":
+            return Sql("_key IN (FROM unread) OR EXISTS (FROM unread WHERE _key IS NULL)")
         if self.mapping.extract.mode != "watermark":
             return Sql("false")
         state, oldest = self.draft.state(self.source), self.scope.at - allowance(self.mapping)

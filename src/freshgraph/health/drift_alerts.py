@@ -65,6 +65,8 @@ def _trouble(mapping: Mapping, kind: str, sweep: Sweep, rise: Rise) -> Trouble:
     source, value = mapping.source_name, sweep.alerting[kind]
     if sweep.store_side.get(kind, 0) * 2 > value:
         cause = f"The ledger has these records right: something else wrote to {sweep.target}, or it lost data."
+    elif mapping.extract.mode == "cdc":
+        cause = "Changes do not reach the stream, or its files are not delivered: look for a stopped connector."
     elif mapping.extract.mode == "watermark":
         cause = _WATERMARK_CAUSES[kind].format(column=mapping.extract.watermark_column)
     else:

@@ -1,4 +1,4 @@
-"""The alerts that need no sweep: late facts, a stopped source, a held batch and stale versions."""
+"""The alerts that need no sweep: late facts, a stopped source, a held batch, a gap and stale versions."""
 
 from datetime import timedelta
 from statistics import median
@@ -9,8 +9,10 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql
 from freshgraph.extract.batch import start_of
+from freshgraph.extract.full_read import is_swept
 from freshgraph.health.alerts import fire, open_alert, resolve, watched_mapping
 from freshgraph.health.freshness import Loads, spoken
+from freshgraph.health.gaps import check_gaps
 from freshgraph.health.trend import find_rise
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Trouble
@@ -27,12 +29,13 @@ def check_sources(draft: Draft, config: ProjectConfig) -> bool:
         health, mapping = draft.health(source), watched_mapping(draft, config, source)
         for alert in health.alerts:
             gone = mapping is None or alert.target not in (None, *config.settings.targets)
-            unswept = mapping and mapping.reconcile == "off" and alert.kind == "sweep_failed"
+            unswept = mapping and not is_swept(mapping) and alert.kind == "sweep_failed"
             if (gone or unswept) and not alert.resolved_at:
                 resolve(alert, draft.now, "Its source, target or sweep was taken out of the project.")
                 changed = True
         if mapping is None:
             continue
+        changed |= check_gaps(draft, source)
         held = _held(draft, source)
         troubles = {
             "held": held,

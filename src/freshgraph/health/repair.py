@@ -11,6 +11,7 @@ from freshgraph.ledger.history import statements
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.apply import use_no_rows
 from freshgraph.quadify.intake import Intake, era_offset, in_era
+from freshgraph.quadify.keys import VERSION_LIMIT
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.snapshot import snapshot_ranks
@@ -92,7 +93,15 @@ def _snapshot_version(draft: Draft, source: str, swept: Sweep) -> Decimal:
 def _statements(draft: Draft, rendering: Rendering, swept: Sweep) -> Sql:
     source = rendering.mapping.source_name
     state, at = draft.state(source), swept.at
-    if rendering.mapping.extract.mode == "watermark":
+    if rendering.mapping.extract.mode == "cdc":
+        # A full read has no place in the log. It need only outlast the truncates that have been applied.
+        own_version = sql(
+            "greatest($foot, (SELECT max(_version) FROM $truncates WHERE _generation <= $swept))",
+            foot=in_era(Decimal(-VERSION_LIMIT), state.era),
+            truncates=draft.scan(source, "truncates"),
+            swept=swept.ledger_generation,
+        )
+    elif rendering.mapping.extract.mode == "watermark":
         own_version = sql("$offset + m._version", offset=era_offset(state.era))
     else:
         # It amends the last snapshot that the sweep could have seen, and any later one outranks it.

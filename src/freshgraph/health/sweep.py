@@ -5,19 +5,26 @@ from datetime import UTC, date, datetime, timedelta
 import duckdb
 
 from freshgraph.config.cadence import allowance
+from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import sql, steps_beside
 from freshgraph.errors import FreshgraphError, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, start_of, use_batch
+from freshgraph.extract.cells import cell_columns
+from freshgraph.extract.full_read import NO_FULL_READ, as_snapshot
 from freshgraph.extract.places import files_of
+from freshgraph.extract.position import Position
 from freshgraph.health.compare import Comparison, Scope
 from freshgraph.health.drift_alerts import judge_sweep
 from freshgraph.health.readback import read_back
-from freshgraph.ledger.batches import Batches
+from freshgraph.health.unread import find_unread
+from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.health import Sweep
 from freshgraph.ledger.receipts import Receipt, Receipts
+from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import rendering_for
 from freshgraph.quadify.screen import screen
@@ -35,6 +42,8 @@ class _NoHistory(UsageError):
 
 def sweep(run: Run, source: str, target: str, day: date | None) -> Sweep:
     """A sweep that cannot read either side whole is recorded as failed, and its error raised."""
+    if not run.config.mapping(source).extract.full_read:
+        raise UsageError(f"{source}: {NO_FULL_READ}")
     at = _time_of(day)
     try:
         found = _compare(run, source, target, day, at)
@@ -83,8 +92,11 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
             raise TransientError(f"{target} was wiped or rebuilt while it was being read. Sweep it again.")
 
     batches = Batches(Folder(engine.scratch), source)
-    batch = extract_batch(engine, config, rendering.mapping, batches, None, day, None)
-    use_batch(engine, batches, batch.id)
+    if rendering.mapping.extract.mode == "cdc":
+        batch = _read_beside_stream(draft, config, rendering.mapping, batches, at, day)
+    else:
+        batch = extract_batch(engine, config, rendering.mapping, batches, Position(), day, None)
+        use_batch(engine, batches, batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
     scope = Scope(target, parts, at, until, _waiting(draft, rendering, receipt, marker), store.spelled)
     Comparison(draft, rendering, scope).find()
@@ -108,6 +120,24 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
     )
 
 
+def _read_beside_stream(
+    draft: Draft, config: ProjectConfig, mapping: Mapping, batches: Batches, at: datetime, day: date | None
+) -> Batch:
+    """The stream is read second, so that it has every change that the full read saw."""
+    engine = draft.engine
+    batch = extract_batch(engine, config, as_snapshot(mapping), batches, Position(), day, None)
+    find_unread(draft, config, mapping, batches, at, batch.day)
+    # The stream's own columns, such as its operation, are not in the full read.
+    engine.view(
+        "batch",
+        "FROM $rows UNION ALL BY NAME SELECT $cells FROM ($none)",
+        rows=parquet([batches.rows(batch.id, engine.scratch)]),
+        cells=cell_columns(mapping.columns),
+        none=no_rows("rows", mapping.columns),
+    )
+    return batch
+
+
 def _rendering(run: Run, draft: Draft, source: str) -> Rendering:
     """The graph is held to the mapping that it was loaded under; only where to read is taken from today's."""
     mapping, stored = run.config.mapping(source), draft.state(source).rendering
@@ -121,6 +151,8 @@ def _rendering(run: Run, draft: Draft, source: str) -> Rendering:
 def _dates(run: Run, draft: Draft, rendering: Rendering, day: date | None) -> tuple[date | None, date | None]:
     """The date for `{ds}`, and the same again if a newer snapshot has been loaded."""
     extract, last = rendering.mapping.extract, draft.state(rendering.mapping.source_name).last_snapshot_at
+    if extract.mode == "cdc":
+        extract, last = extract.full_read or extract, None
     if extract.dated and extract.mode == "snapshot" and last:
         # Repairs from a later snapshot bring the graph up to that one, loaded or not.
         sweeps = draft.health(rendering.mapping.source_name).sweeps

@@ -23,6 +23,10 @@ class Batch(Stored):
     whole: bool
     """Whether it holds every row of the source."""
     watermark: Watermark | None = None
+    since: datetime | None = None
+    """The moment from which it is a net change. It says nothing true of the source at any other."""
+    files: dict[str, str] = {}
+    """The stamp of each file of events in it; empty for one that must be read again."""
 
     @property
     def source(self) -> str:

@@ -15,6 +15,7 @@ from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import SourceState
 from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.events import take_events
 from freshgraph.quadify.intake import Intake, Rank, in_era, take_nothing
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
@@ -53,11 +54,16 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
     with progress.step(f"{source}: finding changes"):
         if batch:
             _check_still_fits(batch, mapping)
+        if batch and _is_overtaken(batch, state):
+            log.info("%s: another run has read these changes meanwhile. The next one goes on from there.", source)
+            batch = batch.model_copy(update={"rows": 0, "watermark": None, "whole": False})
+            use_no_rows(draft, mapping)
+        elif batch:
             use_batch(draft.engine, batches, batch.id)
         else:
             use_no_rows(draft, mapping)
         approved = approved_rows(draft, source)
-        set_aside = screen(draft.engine, mapping, by_version=mapping.extract.mode == "watermark", approved=approved)
+        set_aside = screen(draft.engine, mapping, by_version=mapping.extract.versioned, approved=approved)
         intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
     adopt_rules(draft, config, rendering)
     with progress.step(f"{source}: rendering quads"):
@@ -70,6 +76,7 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
         read_at=batch.read_at if batch else draft.now,
         set_aside=set_aside,
         whole=bool(batch and batch.whole),
+        files=list(batch.files) if batch else [],
     )
 
     rows = batch.rows if batch else 0
@@ -124,8 +131,9 @@ def record_batch(draft: Draft, source: str, batch_id: str, rank: Rank | None, re
 
 def use_no_rows(draft: Draft, mapping: Mapping) -> None:
     columns = "* EXCLUDE (_read_at, _generation, _state, _repair), CAST(NULL AS VARCHAR) AS _fault"
+    columns += ", CAST(NULL AS VARCHAR) AS _op" if mapping.extract.has_events else ""
     draft.engine.view("batch", Sql(f"SELECT {columns} FROM ({no_rows('rows', mapping.columns)})"))
-    screen(draft.engine, mapping, by_version=False)
+    screen(draft.engine, mapping, by_version=mapping.extract.has_events)
 
 
 def snapshot_rank(state: SourceState, at: datetime, read_at: datetime) -> Rank:
@@ -144,10 +152,21 @@ def _check_still_fits(batch: Batch, mapping: Mapping) -> None:
         )
 
 
+def _is_overtaken(batch: Batch, state: SourceState) -> bool:
+    """A net change leaves out what was changed and changed back, so it holds only from where it began."""
+    mark, reached = state.watermark, batch.watermark
+    if batch.mapping.extract.format != "snowflake_changes" or not reached:
+        return False
+    position = mark.value if mark and mark.reading == reached.reading else None
+    if batch.since:
+        return position != epoch_seconds(batch.since)
+    return position is not None and position > reached.value
+
+
 def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) -> Intake:
     mapping, state = rendering.mapping, draft.state(batch.source)
     previous = state.rendering.mapping if state.rendering else mapping
-    follows = mapping.extract.mode == "watermark"
+    follows = mapping.extract.versioned
     # With "*" for a key, a column that the source has gained is part of every key.
     widened = mapping.keyless and batch.whole and not set(mapping.columns) <= set(previous.columns)
     rekeyed = follows and (previous.primary_key != mapping.primary_key or widened)
@@ -158,6 +177,8 @@ def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) ->
         )
     if afresh:
         begin_era(state, batch.read_at)
+    if mapping.extract.has_events:
+        return take_events(draft, rendering, batch, end_others=rekeyed)
     if follows:
         return take_versions(
             draft, rendering, batch.read_at, keep_rereads=batches.any_before(batch.id), end_others=rekeyed

@@ -1,4 +1,4 @@
-"""What the snapshot and watermark steps have in common.
+"""What the snapshot, watermark and event steps have in common.
 
 Each leaves three relations: `fresh`, the statements to store; `affected`, the keys whose quads may change; and
 `known`, the stored statements of at least those keys.

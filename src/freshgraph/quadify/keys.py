@@ -5,12 +5,16 @@ from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
 from freshgraph.extract.cells import Kind, cell_column, cell_columns
 from freshgraph.quadify import lexical
 from freshgraph.quadify.lexical import Value
+from freshgraph.quadify.operations import UNKNOWN_OPERATION, events_in, operation_of
 
 VERSION_LIMIT = 10**23
 
 
 def keyed_rows(mapping: Mapping) -> Sql:
-    """`source_rows` with `_key`, `_version` and `_at`. A version is a number, or an instant in epoch seconds."""
+    """`source_rows` with `_key`, `_version` and `_at`. A version is a number, or an instant in epoch seconds.
+
+    A change stream's rows also have `_op`.
+    """
     extract = mapping.extract
     version_column = extract.version or extract.modified_at
     at: Sql = Sql("CAST(NULL AS TIMESTAMP)")
@@ -22,29 +26,47 @@ def keyed_rows(mapping: Mapping) -> Sql:
         value = _stamp(mapping, extract.version)
         number = sql(
             "list_filter([TRY_CAST($n AS DECIMAL(38, 9))], lambda n: abs(n) < $limit)[1]",
-            n=lexical.decimal(value),
+            n=_number(value) if extract.operation else lexical.decimal(value),
             limit=VERSION_LIMIT,
         )
         version = Sql(f"coalesce({number}, seconds_of({lexical.timestamp(value)}))")
         if not extract.modified_at:
             at = Sql(f"CASE WHEN {number} IS NULL THEN {at} END")
 
-    faults = [("_key IS NULL", f"The row has no {' or '.join(mapping.primary_key)}. Fill in its key.")]
-    if extract.mode == "watermark":
+    keyless = "_key IS NULL AND _op IS DISTINCT FROM 'truncate'" if extract.has_events else "_key IS NULL"
+    faults = [(keyless, f"The row has no {' or '.join(mapping.primary_key)}. Fill in its key.")]
+    source = Sql("source_rows")
+    if operation := extract.operation_column:
+        faults.append(("_op IS NULL", f"{operation} {UNKNOWN_OPERATION}"))
+        source = Sql(f"(SELECT *, {operation_of(operation)} AS _op FROM source_rows)")
+    if extract.watermark_column:
         remedy = 'Fill it in (in a query, with COALESCE), or state its spelling with "time_format:".'
         if extract.modified_at:
             faults.append(("_at IS NULL", f"{extract.modified_at} is empty or not a time. {remedy}"))
         faults.append(("_version IS NULL", f"{version_column} is empty, or neither number nor time. {remedy}"))
-    return sql(
+    if version_column or not extract.has_events:
+        source = sql("(SELECT *, $v AS _version FROM (SELECT *, $at AS _at FROM $rows))", v=version, at=at, rows=source)
+    rows = sql(
         """
-        SELECT _key, _version, _at, _place, _row, coalesce(_fault, CASE $faults END) AS _fault, $cells
-        FROM (SELECT *, $version AS _version FROM (SELECT *, $key AS _key, $at AS _at FROM source_rows))
+        SELECT _key, _version, _at, _place, _row, coalesce(_fault, CASE $faults END) AS _fault, $cells $op
+        FROM (SELECT *, $key AS _key FROM $source)
         """,
         faults=joined((f"WHEN {test} THEN {literal(cause)}" for test, cause in faults), " "),
         cells=cell_columns(mapping.columns),
         key=Sql("CASE WHEN _fault IS NULL THEN _whole END") if mapping.keyless else key_of(mapping),
-        version=version,
-        at=at,
+        op=Sql(", _op" if extract.has_events else ""),
+        source=source,
+    )
+    return events_in(mapping, rows) if extract.has_events else rows
+
+
+def _number(value: Value) -> Sql:
+    """SQL Server's log positions are ten bytes, which is two digits more than a version has before its point."""
+    return value.sql(
+        "CASE WHEN NOT $is_binary THEN $decimal WHEN strlen($text) <= 20 THEN CAST(0.01 * CAST(CAST(CAST("
+        "unhex(lpad($text, 32, '0')) AS BIT) AS HUGEINT) AS DECIMAL(26, 0)) AS VARCHAR) END",
+        is_binary=value.is_kind(Kind.BINARY),
+        decimal=lexical.decimal(value),
     )
 
 
@@ -60,7 +82,7 @@ def unusable_in_key(mapping: Mapping, column: str) -> Sql:
     part = Value(cell_column(column))
     return part.sql(
         "($is_list OR $is_text AND is_blank($text) OR $means_none)",
-        is_list=part.is_kind(Kind.LIST),
+        is_list=part.is_kind(Kind.LIST, Kind.UNCHANGED),
         is_text=part.is_kind(Kind.TEXT),
         means_none=part.sql("$stripped IN $nulls", nulls=mapping.null_values) if mapping.null_values else False,
     )

@@ -13,7 +13,7 @@ _UCS = r"\x{A0}-\x{200D}\x{2010}-\x{2027}\x{202F}-\x{D7FF}\x{F900}-\x{FDCF}\x{FD
     rf"\x{{{plane:X}0000}}-\x{{{plane:X}FFFD}}" for plane in range(1, 14)
 )
 _UNRESERVED = r"A-Za-z0-9._~\-"
-_EPOCH_MICROS = {"epoch_seconds": 1_000_000, "epoch_millis": 1000}
+_EPOCH_MICROS = {"epoch_seconds": 1_000_000, "epoch_millis": 1000, "epoch_micros": 1}
 
 
 @dataclass(frozen=True)
@@ -165,6 +165,12 @@ def _time(value: Value, from_instant: str, from_local: str) -> Sql:
         return value.sql(from_local, time=parsed)
 
     def by_format(spelling: str) -> Sql:
+        if spelling == "epoch_days":
+            return local(value.sql("from_epoch($stripped, 86400000000)"))
+        if spelling == "epoch_nanos":
+            # By way of text, since the number has too many digits for `from_epoch`.
+            micros = value.sql("CAST(TRY_CAST($stripped AS HUGEINT) // 1000 AS VARCHAR)")
+            return instant(Sql(f"from_epoch({micros}, 1)"))
         if spelling in _EPOCH_MICROS:
             return instant(value.sql("from_epoch($stripped, $micros)", micros=_EPOCH_MICROS[spelling]))
         parsed = value.sql("parse_time($stripped, $spelling)", spelling=spelling)

@@ -20,6 +20,8 @@ def content_of(columns: list[str]) -> Sql:
 
 def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql = NONE_APPROVED) -> int:
     """Returns how many rows were set aside. A row of the wrong width may be in `set_aside` twice, under one id."""
+    if by_version and mapping.extract.has_events:
+        return _screen_events(engine, mapping)
     identity = Sql("_key, _version" if by_version else "_key")
     if not engine.table("suspect", STEPS["suspect"], identity=identity):
         engine.table("set_aside", "SELECT *, '' AS _id FROM batch WHERE false")
@@ -48,15 +50,34 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
     return int(engine.value("SELECT count(DISTINCT _id) FROM set_aside"))
 
 
+def _screen_events(engine: Engine, mapping: Mapping) -> int:
+    """Also leaves `truncating`. Events of one key and version are no twins: they follow one another."""
+    engine.view("good", "SELECT * EXCLUDE (_fault) FROM batch WHERE _fault IS NULL AND _op <> 'truncate'")
+    engine.view("truncating", "FROM batch WHERE _fault IS NULL AND _op = 'truncate'")
+    engine.view("twins", "FROM good WHERE false")
+    return engine.table(
+        "set_aside",
+        STEPS["bad_events"],
+        source=mapping.source_name,
+        content=content_of(mapping.columns),
+        line=Sql("_row" if mapping.extract.format == "debezium" else "NULL"),
+    )
+
+
+def unfit(term: TermColumn, value: Sql) -> Sql:
+    """A value that a log left out has no term either, but is no fault."""
+    return Sql(f"({value} IS NULL AND {cell_column(term.column)}.kind IS DISTINCT FROM {Kind.UNCHANGED:d})")
+
+
 def faults_query(terms: list[TermColumn], limit: int) -> Sql:
     """The first faults of the screened batch, as (place, row, column, value, cause)."""
     cells = (
         sql(
-            "SELECT _place, _row, $column, $cell.text, $cause FROM good WHERE $term IS NULL",
+            "SELECT _place, _row, $column, $cell.text, $cause FROM good WHERE $unfit",
             column=term.column,
             cell=cell_column(term.column),
             cause=term.misfit,
-            term=term.expression,
+            unfit=unfit(term, term.expression),
         )
         for term in terms
     )

@@ -40,3 +40,8 @@ UNION ALL BY NAME
 -- twins: one row for each set of twins, so that a mapping without the columns they differ in can still read it.
 SELECT _key, _version, min(_at) AS _at, min(_place) AS _place, arg_min(_row, _place) AS _row, $agreed
 FROM set_aside WHERE _fault = $twin_fault GROUP BY _key, _version;
+
+-- bad_events: each with an id that is the same whenever it is read. A table's rows have no lasting numbers.
+SELECT *, fingerprint(concat_ws('/', $source, _place, $line, _key, _fault, $content,
+                                row_number() OVER (PARTITION BY _place, $line, _fault, $content ORDER BY _row))) AS _id
+FROM batch WHERE _fault IS NOT NULL;

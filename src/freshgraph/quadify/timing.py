@@ -38,7 +38,7 @@ def note_run(
     if batch.backfill:
         return
     state.last_read_at = max(batch.read_at, state.last_read_at or batch.read_at)
-    if first or published.rendered_anew or (extract.mode == "watermark" and batch.whole):
+    if first or published.rendered_anew or (extract.versioned and batch.whole):
         return
     today = batch.read_at.date()
     versions, stale = state.daily.get(today, (0, 0))

@@ -44,7 +44,7 @@ def take_versions(
             "offered",
             STEPS["offered"],
             offset=era_offset(state.era),
-            era_foot=foot,
+            heads=sql(STEPS["heads"], horizon=state.horizon or date.min, era_foot=foot),
             read_at=read_at,
             generation=draft.generation,
             horizon=state.horizon or date.min,

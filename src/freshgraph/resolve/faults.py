@@ -1,21 +1,25 @@
 """Keeps the reviews of bad rows and cells in step with the data: opens the new, resolves the mended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
 from freshgraph.extract.cells import cell_column
+from freshgraph.extract.debezium_cells import numeric_columns
+from freshgraph.extract.gaps import is_gap
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.intake import Intake, era_offset
 from freshgraph.quadify.publish import Published
 from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.screen import content_of
+from freshgraph.quadify.screen import content_of, unfit
 from freshgraph.resolve.reviews import STEWARD_KINDS, latest_reviews, record_reviews
 from freshgraph.results import describe_fault
 
 STEPS = steps_beside(__file__)
 SAMPLES = 5
+_BASE64 = ' A number in quotes may be base64: under "decimals:", give its scale, or "text" if it is not.'
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,12 @@ def review_faults(
     read_at: datetime,
     set_aside: int,
     whole: bool,
+    files: Sequence[str] = (),
 ) -> Faults:
-    """`whole` says that the batch is all of the source as it now is, so that a bad row not in it has gone."""
+    """`whole` says that the batch is all of the source as it now is, so that a bad row not in it has gone.
+
+    `files` are those of a stream that it has read again, of which the same holds.
+    """
     engine, mapping = draft.engine, rendering.mapping
     source = mapping.source_name
     any_unfit = any_of(f"{term.name} IS NULL" for term in rendering.terms)
@@ -50,16 +58,17 @@ def review_faults(
         "read_at": read_at,
         "others": Sql(f"md5({others})"),
     }
-    by_version = mapping.extract.mode == "watermark"
+    by_version = mapping.extract.versioned
     seen = [f"SELECT *, false AS _standing FROM ({no_rows('reviews')})"]
     if misfits:
+        maybe_base64 = numeric_columns(mapping) if mapping.extract.format == "debezium" else []
         cells = joined(
             sql(
-                "struct_pack(col := $column, value := $cell.text, misfit := $misfit, unfit := $term IS NULL)",
+                "struct_pack(col := $column, value := $cell.text, misfit := $misfit, unfit := $unfit)",
                 column=term.column,
                 cell=cell_column(term.column),
-                misfit=term.misfit,
-                term=term.name,
+                misfit=term.misfit + (_BASE64 if term.column in maybe_base64 else ""),
+                unfit=unfit(term, term.name),
             )
             for term in rendering.terms
         )
@@ -83,6 +92,11 @@ def review_faults(
         gone.append(sql("kind = 'row' AND (_read_at < $read_at OR NOT $by_version)", by_version=by_version, **shared))
     if by_version:
         gone.append(f"kind = 'row' AND id IN ({sql(STEPS['overtaken'], **shared)})")
+    # Only reading its file again closes a gap: no other row can stand for what was in it.
+    gone = [f"{any_of(gone)} AND NOT {is_gap('cause')}"]
+    if files:
+        engine.load("files_reread", {"place": list(files)})
+        gone.append(sql("kind = 'row' AND _read_at < $read_at AND place IN (FROM files_reread)", **shared))
     mended = engine.table(
         "mended",
         "SELECT * REPLACE ('resolved' AS status) FROM reviewed ANTI JOIN (FROM seen WHERE _standing) USING (id)"

@@ -8,6 +8,7 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import BatchHeld, UsageError
+from freshgraph.health.gaps import check_gaps
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.log import Ledger
@@ -57,6 +58,8 @@ def commit_batch(
             )
         if replaced := [hold for hold in holds if hold is not this and _replaces(batch, hold)]:
             close_reviews(draft, source, "resolved", sql("id IN $ids", ids=[hold.id for hold in replaced]))
+        if mapping.extract.mode == "cdc":
+            check_gaps(draft, source)
         return applied, replaced
 
     applied, replaced = transact(ledger, engine, change)

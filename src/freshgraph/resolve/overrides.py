@@ -24,7 +24,7 @@ def retire(draft: Draft, source: str) -> RunResult:
     """Withdraw every record. History stays, and a later run brings back what the source then has."""
     rendering, state = stored_rendering(draft, source), draft.state(source)
     use_no_rows(draft, rendering.mapping)
-    if rendering.mapping.extract.mode == "watermark":
+    if rendering.mapping.extract.versioned:
         begin_era(state, draft.now)
         intake = take_versions(draft, rendering, draft.now, end_others=True)
     else:
@@ -47,11 +47,11 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
     """Apply a row as it was read, in place of its twins."""
     engine, source = draft.engine, review.source
     rendering = stored_rendering(draft, source)
-    follows = rendering.mapping.extract.mode == "watermark"
+    follows = rendering.mapping.extract.versioned
     this = sql("(FROM $reviews WHERE id = $id)", reviews=latest_reviews(draft, source), id=review.id)
     [(version, read_at, at)] = engine.rows("SELECT _version, _read_at, _at FROM $this", this=this)
     whole = review.kind == "row" and review.detail["readings"] == 1 and CELLS_WITHHELD not in review.cause
-    if not whole or not review.key or (follows and version is None):
+    if not whole or not review.key or (follows and version is None) or rendering.mapping.extract.has_events:
         raise UsageError(
             f"Review {review.id} has nothing that could be applied. {review.cause} Mend the source or the mapping "
             f"and run again, or dismiss it with `freshgraph review reject {review.id}`."
