@@ -1,6 +1,7 @@
 """What runs report. `dataclasses.asdict` of each is the command line's JSON."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 
 @dataclass
@@ -49,6 +50,8 @@ class RunResult:
     """Reviews opened for stewards."""
     decisions: list[str] = field(default_factory=list)
     """The ids of the stewards' decisions that it recorded."""
+    erasures: list[str] = field(default_factory=list)
+    """The ids of the erasures that it began."""
     preview: list[Change] = field(default_factory=list)
     """In a dry run, some of what would change."""
 
@@ -74,6 +77,15 @@ class LoadResult:
     added: int
     removed: int
     rebuilt: bool
+
+
+@dataclass(frozen=True)
+class Generation:
+    generation: int
+    committed_at: datetime | None
+    summary: str
+    changes: int
+    """Quads added or removed."""
 
 
 @dataclass(frozen=True)

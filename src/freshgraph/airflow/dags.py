@@ -7,6 +7,7 @@ from typing import Any
 from airflow.sdk import DAG
 
 from freshgraph.airflow.broken_dag import broken_project_dag, broken_source_dag
+from freshgraph.airflow.erase_dag import erase_dag
 from freshgraph.airflow.monitor_dags import monitor_dags
 from freshgraph.airflow.schedules import triggers_itself
 from freshgraph.airflow.source_dag import source_dag
@@ -30,7 +31,7 @@ def build_dags(
     else:
         dags = [_source_or_broken(config, source, default_args) for source in config.mappings]
         dags += [broken_source_dag(name, str(error), default_args) for name, error in config.broken.items()]
-        dags += monitor_dags(config, default_args)
+        dags += [*monitor_dags(config, default_args), erase_dag(config, default_args)]
     return {dag.dag_id: dag for dag in dags}
 
 

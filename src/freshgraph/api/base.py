@@ -4,11 +4,13 @@ import getpass
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from freshgraph.config.project import ProjectConfig, load_project
 from freshgraph.engine.duck import UNREADABLE_FILE, open_engine
-from freshgraph.errors import ConfigError, UsageError
+from freshgraph.erasure.procedure import unfinished
+from freshgraph.errors import ConfigError, LedgerError, TransientError, UsageError
 from freshgraph.files import Location, Moment, as_moment
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.log import Ledger
@@ -36,12 +38,26 @@ class Base:
 
     @contextmanager
     def _run(self) -> Iterator[Run]:
+        began = datetime.now(UTC)
         with open_engine(self.config.settings.memory) as engine:
             try:
                 yield Run(self.config, self.ledger, engine)
             except UNREADABLE_FILE:
                 self.ledger.verify_head(engine.scratch)
                 raise
+            except LedgerError as error:
+                if not self._erased_since(began):
+                    raise
+                raise TransientError(
+                    f"Run again, since an erasure has been rewriting files. If this stays: {error}"
+                ) from error
+
+    def _erased_since(self, moment: datetime) -> bool:
+        head = self.ledger.head()
+        since = range(self.ledger.generation_at(moment, head) + 1, head.generation + 1)
+        return bool(unfinished(self.ledger.storage)) or any(
+            self.ledger.manifest(each).summary.startswith("erasure") for each in since
+        )
 
     @contextmanager
     def _view(self, as_of: Moment | None = None, known_at: Known | None = None) -> Iterator[Draft]:

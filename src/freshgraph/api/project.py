@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 from freshgraph.api.health import Monitoring
 from freshgraph.api.reading import Reading
@@ -10,10 +11,11 @@ from freshgraph.api.stewards import Stewards
 from freshgraph.check import Finding, check_project
 from freshgraph.extract.request import Window
 from freshgraph.files import Day, as_date
-from freshgraph.ledger.draft import transact
+from freshgraph.ledger.draft import Draft, transact
 from freshgraph.rehearsal import Rehearsal
 from freshgraph.resolve import overrides
-from freshgraph.results import LoadResult, RunResult
+from freshgraph.results import Generation, LoadResult, RunResult
+from freshgraph.temporal.rollback import rollback
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,23 @@ class Project(Reading, Reviews, Stewards, Monitoring):
         """Replace this project's graphs in a target with a fresh projection of the ledger."""
         with self._run() as run:
             return run.load(self.config.target(target)[0], rebuild=True)
+
+    def log(self, limit: int = 50) -> list[Generation]:
+        """The last generations, newest first."""
+        last = self.ledger.head().generation
+        manifests = map(self.ledger.manifest, range(last, max(last - limit, 0), -1))
+        return [Generation(m.generation, m.committed_at, m.summary, sum(s.rows for s in m.changes)) for m in manifests]
+
+    def rollback(self, generation: int, dry_run: bool = False) -> RunResult:
+        """Undo a load, or an earlier rollback, by a new generation."""
+        with self._run() as run:
+            if dry_run:
+                return replace(rollback(Draft(self.ledger, run.engine), generation), generation=0)
+            result = transact(
+                self.ledger, run.engine, lambda d: replace(rollback(d, generation), generation=d.generation)
+            )
+            run.result.include(result)
+            return run.finish()
 
     def retire(self, source: str) -> RunResult:
         """Withdraw all of a source's records. Its history stays."""

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from freshgraph.api.base import Base, who
+from freshgraph.api.base import who
+from freshgraph.api.erasing import Erasing
 from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.errors import UsageError
 from freshgraph.health.repair import repair
@@ -26,10 +27,11 @@ from freshgraph.resolve.steward import answer
 from freshgraph.results import RunResult
 
 DRIFT_KINDS = ("different", "missing_in_source")
-BULK_KINDS = (*DRIFT_KINDS, *STEWARD_KINDS)
+BULK_KINDS = (*DRIFT_KINDS, *STEWARD_KINDS, "erasure")
+_RETENTION = "The source deleted it for retention."
 
 
-class Reviews(Base):
+class Reviews(Erasing):
     """`by` is who decides, by default the user that the process runs as."""
 
     def reviews(
@@ -73,7 +75,11 @@ class Reviews(Base):
                 run.result.include(
                     transact(self.ledger, run.engine, lambda d: _answer(d, _open(d, asked), "approve", who(by), why))
                 )
-            for review in (each for each in reviews if each.id not in asked):
+            erasing = [review for review in reviews if review.kind == "erasure"]
+            for source in {review.source for review in erasing}:
+                keys = [review.key or "" for review in erasing if review.source == source]
+                self._erase(run, source, keys, who(by), why or _RETENTION)
+            for review in (each for each in reviews if each.kind not in (*STEWARD_KINDS, "erasure")):
                 with run.going_on():
                     if review.kind in DRIFT_KINDS:
                         drift[review.source, review.detail["target"]].append(review.id)
@@ -99,6 +105,9 @@ class Reviews(Base):
                         self.ledger, run.engine, lambda d: _answer(d, _all(d, source, kind), "approve", who(by), why)
                     )
                 )
+            if kind == "erasure":
+                keys = [review.key or "" for review in _all(Draft(self.ledger, run.engine), source, kind)]
+                self._erase(run, source, keys, who(by), why or _RETENTION)
             for target in self.config.settings.targets if kind in DRIFT_KINDS else ():
                 change = partial(_approve_drift, source=source, target=target, where=_of_kind(kind), by=who(by))
                 run.result.include(transact(self.ledger, run.engine, change))

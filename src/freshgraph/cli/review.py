@@ -15,7 +15,10 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="A review's id, or at leas
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
 Source = Annotated[str | None, typer.Option(help="Only this source's.")]
 Kind = Annotated[
-    str | None, typer.Option(help="batch, row, cell, different, missing_in_source, conflict, jump, match or cluster.")
+    str | None,
+    typer.Option(
+        help="batch, row, cell, different, missing_in_source, erasure, conflict, jump, match, cluster or gap."
+    ),
 ]
 TABLE_ROWS = 200
 

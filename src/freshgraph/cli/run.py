@@ -12,6 +12,7 @@ from freshgraph.cli.terminal import Json, Out, open_project, print_table, printe
 from freshgraph.results import RunResult, SourceCounts
 
 app = typer.Typer()
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")]
 Date = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: today, in UTC.")]
 
 
@@ -31,6 +32,8 @@ def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], 
             print_table(["for example", "predicate", "from", "to"], rows)
         if decisions := result.decisions:
             print(f"Recorded as decision {', '.join(decisions[:5])}{' and others' if decisions[5:] else ''}.")
+        if result.erasures:
+            print(f"Logged as erasure {', '.join(result.erasures)}.")
         if result.lapsed:
             print(f"{result.lapsed:,} repair(s) lapsed, since their records changed after the sweep.")
         if result.skipped:
@@ -60,7 +63,7 @@ def refresh(
     context: typer.Context,
     sources: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Read this day, not what is new.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")] = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Extract, quadify and load what changed."""
@@ -83,6 +86,28 @@ def backfill(
 def retire(context: typer.Context, source: str, as_json: Json = False) -> None:
     """Withdraw all of a source's records. Its history stays."""
     report(context, as_json, lambda: open_project(context).retire(source))
+
+
+@app.command()
+def log(
+    context: typer.Context, limit: Annotated[int, typer.Option(min=1, help="How many.")] = 50, as_json: Json = False
+) -> None:
+    """List the last generations, newest first."""
+    generations = open_project(context).log(limit)
+    if not printed_json(context, as_json, generations):
+        rows = ((g.generation, f"{g.committed_at:%Y-%m-%d %H:%M:%S}", f"{g.changes:,}", g.summary) for g in generations)
+        print_table(["generation", "committed (UTC)", "quads changed", "what"], rows)
+
+
+@app.command()
+def rollback(
+    context: typer.Context,
+    generation: Annotated[int, typer.Argument(help="See `freshgraph log`.")],
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Undo a load, or an earlier rollback, by a new generation."""
+    report(context, as_json, lambda: open_project(context).rollback(generation, dry_run), dry_run=dry_run)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -59,9 +60,10 @@ class Engine:
         return self.run(template, **values).fetchall()
 
     def records(self, template: str, /, **values: object) -> list[dict[str, Any]]:
+        """Times come with their zone, which is UTC."""
         result = self.run(template, **values)
         names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return [dict(zip(names, map(_zoned, row), strict=True)) for row in result.fetchall()]
 
     def value(self, template: str, /, **values: object) -> Any:
         return self.rows(template, **values)[0][0]
@@ -93,6 +95,10 @@ class Engine:
         if self._kinds.get(name, kind) != kind:
             self.run(f"DROP {self._kinds[name]} IF EXISTS {identifier(name)}")
         self._kinds[name] = kind
+
+
+def _zoned(value: Any) -> Any:
+    return value.replace(tzinfo=UTC) if isinstance(value, datetime) else value
 
 
 def exact_name(path: Path) -> str:

@@ -15,6 +15,7 @@ from freshgraph.quadify.rendering import digest
 from freshgraph.s3 import Prefix
 
 CACHE_SECONDS = 24 * 3600
+_COPIES = f"{'[0-9a-f]' * 32}*.parquet*"
 
 
 class Bucket:
@@ -53,8 +54,12 @@ class Bucket:
     def create(self, name: str, content: bytes) -> bool:
         return self.prefix.swap(name, content, None) is not None
 
-    def replace(self, name: str, content: bytes) -> None:
+    def replace(self, name: str, content: bytes, *, durable: bool = False) -> None:
         self.prefix.put(name, content)
+
+    def drop_copies(self) -> None:
+        for copy in self.cache.glob(_COPIES) if self.cache else ():
+            copy.unlink(missing_ok=True)
 
     def delete(self, name: str) -> None:
         self.prefix.delete(name)
@@ -99,7 +104,7 @@ class Bucket:
             return
         self._tidied = time.time()
         self.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for copy in self.cache.glob(f"{'[0-9a-f]' * 32}*.parquet*"):
+        for copy in self.cache.glob(_COPIES):
             with suppress(FileNotFoundError):
                 if self._tidied - copy.stat().st_mtime > CACHE_SECONDS:
                     copy.unlink()

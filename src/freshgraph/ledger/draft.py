@@ -50,6 +50,8 @@ class Draft:
         """By source, the keys whose entities `settle` has yet to work out."""
         self.snapshots_at: dict[str, datetime] = {}
         """The time of a snapshot that is being applied, until it is in the source's `batches`."""
+        self.snapshots_gone: dict[str, datetime] = {}
+        """The time of one that is being rolled back."""
         self.settled: Draft | None = None
         """What `settle` compares with, if not the head."""
 
@@ -124,6 +126,21 @@ class Draft:
     def append(self, source: str, table: str, query: Sql, codec: str = "zstd") -> None:
         if written := self.write(f"sources/{source}/{table}", query, codec):
             self.state(source).tables.setdefault(table, []).extend(written)
+
+    def rewrite(self, source: str, table: str, holds: Callable[[Sql], Sql], without: Callable[[Sql], Sql]) -> None:
+        """Replace each of a table's files that `holds` finds any row in. Both take the file's rows."""
+        if table in (tables := self.state(source).tables):
+            tables[table] = self.rewritten(tables[table], holds, without)
+
+    def rewritten(
+        self, segments: list[Segment], holds: Callable[[Sql], Sql], without: Callable[[Sql], Sql]
+    ) -> list[Segment]:
+        kept = []
+        for segment in segments:
+            rows = self.read([segment])
+            found = self.engine.rows(f"SELECT 1 FROM ({holds(rows)}) LIMIT 1")
+            kept += self.write(segment.path.rpartition("/")[0], without(rows)) if found else [segment]
+        return kept
 
     def count(self, changes: list[Segment]) -> tuple[int, int]:
         """How many quads they add, and remove."""

@@ -51,8 +51,16 @@ class Folder:
         _sync(temporary.parent)
         return True
 
-    def replace(self, name: str, content: bytes) -> None:
-        self._temporary(name, content).replace(self.folder / name)
+    def replace(self, name: str, content: bytes, *, durable: bool = False) -> None:
+        temporary = self._temporary(name, content)
+        _sync(*[temporary] * durable)
+        temporary.replace(self.folder / name)
+        _sync(*[temporary.parent] * durable)
+
+    def drop_copies(self) -> None:
+        """Those that a killed writer left before it could name them."""
+        for temporary in self.folder.glob("sources/*/*/.*.tmp"):
+            temporary.unlink(missing_ok=True)
 
     def delete(self, name: str) -> None:
         if (path := self.folder / name).is_dir():

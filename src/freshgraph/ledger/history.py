@@ -1,5 +1,7 @@
 """A source's statements, as a mapping sees them, and the checkpoint that keeps old ones out of the way."""
 
+from datetime import date
+
 from freshgraph.engine.sql import Sql, all_of, any_of, joined, sql, steps_beside
 from freshgraph.extract.cells import Kind, cell_column, cell_columns
 from freshgraph.ledger.draft import Draft, merge_start
@@ -56,7 +58,7 @@ def checkpoint(draft: Draft, rendering: Rendering) -> None:
     state = draft.state(source)
     rows = draft.scan(source, "rows", everything=True)
     latest_day = engine.value("SELECT CAST(max(_at) AS DATE) FROM $rows", rows=rows)
-    state.horizon = max(filter(None, (state.horizon, min(latest_day, draft.now.date()))))
+    state.horizon = max(state.horizon or date.min, min(latest_day, draft.now.date()))
     engine.table(
         "anchors",
         STEPS["anchors"],

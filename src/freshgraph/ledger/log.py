@@ -84,6 +84,10 @@ class Ledger:
         self.storage.replace(_HINT, str(manifest.generation).encode())
         return True
 
+    def amend(self, manifest: Manifest) -> None:
+        """For an erasure alone, which changes nothing that `hash_of` covers."""
+        self.storage.replace(_manifest_name(manifest.generation), manifest.model_dump_json().encode(), durable=True)
+
     def verify_head(self, scratch: Path) -> None:
         """Raises for the first file in use that is not as it was written."""
         head, spoilt = self.head(), []

@@ -12,6 +12,7 @@ from freshgraph.quadify.rendering import Rendering
 FORMAT = 1
 ENTITY = "entity."
 STEWARDS = ENTITY + ".stewards"
+ERASURES = ENTITY + ".erasures"
 
 
 class Stored(BaseModel):
@@ -88,6 +89,10 @@ class SourceState(Stored):
     configs: list[int] = []
     """The generations that changed the rendering or the rules. Their states are kept for good."""
     rolled_back: list[RolledBack] = []
+    erased_in: int = 0
+    """In the state of ERASURES, the generation of the last one."""
+    erased_from: list[str] = []
+    """There too, the sources that have had any."""
 
     @property
     def config(self) -> object:
@@ -105,7 +110,8 @@ class Manifest(Stored):
     sources: dict[str, str] = {}
     """The path of each source's state."""
     entities: dict[str, str] = {}
-    """The path of the state of each entity that has had rules or decisions, under `entity.NAME`, and of STEWARDS."""
+    """The path of the state of each entity that has had rules or decisions, under `entity.NAME`, of STEWARDS
+    and of ERASURES."""
     health: dict[str, str] = {}
     """The path of each source's sweeps and alerts."""
     commit_times: dict[str, list[tuple[float, int]]] = {}

@@ -30,7 +30,11 @@ class Storage(Protocol):
     def create(self, name: str, content: bytes) -> bool:
         """Write the file only if it is absent, and say whether it was."""
 
-    def replace(self, name: str, content: bytes) -> None: ...
+    def replace(self, name: str, content: bytes, *, durable: bool = False) -> None:
+        """Only with `durable` is it sure to outlast a loss of power."""
+
+    def drop_copies(self) -> None:
+        """Those that this machine keeps of the ledger's files."""
 
     def delete(self, name: str) -> None:
         """A file or a whole folder, if it is there."""

@@ -47,6 +47,9 @@ COLUMNS = {
     "erased": "hash VARCHAR",
     # The members that a rule links, or nearly does.
     "pairs": "a BIGINT, b BIGINT, rule INTEGER, score DOUBLE, near BOOLEAN",
+    # Who erased how much, when and why. See `freshgraph.erasure.log`.
+    "erasures": "id VARCHAR, source VARCHAR, erased_by VARCHAR, erased_at TIMESTAMP, reason VARCHAR, records BIGINT, "
+    "versions BIGINT, referrers BIGINT, generation BIGINT, closed_at TIMESTAMP",
     # What stewards decided, for all entities together, so that it outlasts a change of name.
     # See `freshgraph.resolve.decisions`.
     "decisions": "id VARCHAR, kind VARCHAR, entity VARCHAR, records VARCHAR[], others VARCHAR[], predicate VARCHAR, "
@@ -54,7 +57,7 @@ COLUMNS = {
     "basis VARCHAR, as_of TIMESTAMP, decided_by VARCHAR, decided_at TIMESTAMP, why VARCHAR, undone_by VARCHAR, "
     "undone_at TIMESTAMP, undone_why VARCHAR, generation BIGINT, undone_in BIGINT",
 }
-KEYS = {"members": "n", "pairs": "a, b, rule", "decisions": "id"}
+KEYS = {"members": "n", "pairs": "a, b, rule", "decisions": "id", "erasures": "id"}
 STATED = ("rows", "archive", "unkeyed", "batches", "truncates")
 """The tables whose rows a rollback sets aside."""
 

@@ -57,7 +57,8 @@ class Snapshot:
         self.source = self.mapping.source_name
         self.later = snapshot_ranks(draft, self.source, after=rank)
 
-    def take(self) -> Intake:
+    def take(self, said: Sql | None = None) -> Intake:
+        """`said` gives the snapshot's statements, in place of the screened batch."""
         engine, columns = self.engine, self.mapping.columns
         horizon = self.draft.state(self.source).horizon
         deep = bool(self.later or (horizon and self.rank.at.date() < horizon))
@@ -67,7 +68,7 @@ class Snapshot:
         engine.view("earlier", Sql(f"SELECT * FROM {stored} {up_to_here}"))
         engine.table("superseded", STEPS["superseded"])
         engine.view("before", STEPS["before"])
-        engine.view("said", STEPS["said"], cells=cell_columns(columns))
+        engine.view("said", said or sql(STEPS["said"], cells=cell_columns(columns)))
         affected = engine.table(
             "corrections" if self.later else "fresh",
             STEPS["differences"],
@@ -90,6 +91,26 @@ class Snapshot:
         self._protect_matched_records()
         losses = self._losses() if self.later else []
         return Intake(affected, stale, late=bool(self.later), rank=self.rank, losses=losses)
+
+    def as_stored(self) -> Sql:
+        """What this snapshot said, once it has been applied."""
+        stored = statements(self.draft, self.rendering, deep=True)
+        return sql("FROM ($last) WHERE _state <> 'absent'", last=self._last_words(stored, self.rank))
+
+    def relied_on(self, stored: Sql) -> Sql | None:
+        """Statements of this snapshot that the next one left as they were, as that one's own."""
+        if not self.later:
+            return None
+        return sql(
+            "SELECT _key, $rank, _state, _place, _row, $cells FROM ($last) WHERE (_version, _read_at) = $this",
+            rank=self._columns_of(self.later[0]),
+            cells=cell_columns(self.mapping.columns),
+            last=self._last_words(stored, self.later[0]),
+            this=_pair(self.rank),
+        )
+
+    def _last_words(self, stored: Sql, rank: Rank) -> Sql:
+        return sql(STEPS["last_words"], stored=stored, this=_pair(rank))
 
     def _columns_of(self, rank: Rank) -> Sql:
         return sql(

@@ -65,3 +65,7 @@ WHERE s._state = CASE WHEN p._key IS NULL THEN 'matched' ELSE 'absent' END;
 -- losses: of the snapshot before, how many records and values there were, and how many this one drops.
 SELECT count(*) FILTER (f._state = 'absent'), count(*), $per_column
 FROM before AS b LEFT JOIN (SELECT * FROM fresh WHERE (_version, _read_at) = $this) AS f ON b._key = f._key;
+
+-- last_words: each key's last statement up to a snapshot.
+FROM $stored WHERE (_version, _read_at) <= $this
+QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC, _generation DESC) = 1;

@@ -4,7 +4,7 @@ import json
 import uuid
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 
 from freshgraph.engine.sql import Sql, sql
@@ -51,7 +51,7 @@ class Decision:
 
 
 def decide(draft: Draft, decisions: list[Decision], by: str, why: str) -> RunResult:
-    _check(why)
+    check_reason(why)
     stamp = partial(replace, decided_by=by, decided_at=draft.now, why=why, generation=draft.generation)
     made = [stamp(each, id=uuid.uuid4().hex[:24]) for each in decisions]
     draft.summary = f"{made[0].entity}: {made[0].kind}"
@@ -59,7 +59,7 @@ def decide(draft: Draft, decisions: list[Decision], by: str, why: str) -> RunRes
 
 
 def undo(draft: Draft, decision_id: str, by: str, why: str) -> RunResult:
-    _check(why)
+    check_reason(why)
     found = list_decisions(draft, sql("starts_with(id, $id)", id=decision_id)) if decision_id[5:] else []
     if len(found) != 1:
         raise UsageError(f'No single decision has the id "{decision_id}". See `freshgraph steward log`.')
@@ -79,8 +79,6 @@ def list_decisions(draft: Draft, where: Sql) -> list[Decision]:
         known=draft.generation if draft.known is None else draft.known,
         where=Sql(f"({where})"),
     )
-    for row in rows:
-        row |= {name: value.replace(tzinfo=UTC) for name, value in row.items() if isinstance(value, datetime)}
     return [Decision(**row) for row in rows]
 
 
@@ -112,6 +110,6 @@ def _apply(draft: Draft, decisions: list[Decision]) -> RunResult:
     return result
 
 
-def _check(why: str) -> None:
+def check_reason(why: str) -> None:
     if len(why) > MAX_WHY or why.encode(errors="replace").decode() != why:
         raise UsageError(f"A reason can have up to {MAX_WHY:,} characters, in UTF-8.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
 from freshgraph.extract import cells
@@ -40,9 +41,8 @@ def stored_rendering(draft: Draft, source: str) -> Rendering:
     return rendering
 
 
-def find_record(draft: Draft, source: str, key: list[str]) -> Record:
+def spellings(draft: Draft, mapping: Mapping, key: list[str]) -> list[str]:
     """People give a key as the source has it; one copied from an IRI is found as it stands."""
-    mapping = stored_rendering(draft, source).mapping
     candidates = ["/".join(key)]
     if len(mapping.key_columns) == len(key):
         parts = joined(
@@ -50,6 +50,12 @@ def find_record(draft: Draft, source: str, key: list[str]) -> Record:
             for column, part in zip(mapping.key_columns, key, strict=True)
         )
         candidates.insert(0, draft.engine.value(Sql(f"SELECT {key_of(mapping)} FROM (SELECT {parts})")))
+    return list(dict.fromkeys(filter(None, candidates)))
+
+
+def find_record(draft: Draft, source: str, key: list[str]) -> Record:
+    mapping = stored_rendering(draft, source).mapping
+    candidates = spellings(draft, mapping, key) or [""]
     known = draft.engine.rows(
         "SELECT _key FROM $all WHERE _key IN $keys", all=draft.scan(source, "aliases"), keys=candidates
     )

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from freshgraph.engine.sql import Sql, joined, sql
@@ -68,7 +68,7 @@ def list_reviews(
         offset=offset,
     )
     for record in records:
-        record.update(opened_at=record["opened_at"].replace(tzinfo=UTC), detail=json.loads(record["detail"] or "{}"))
+        record["detail"] = json.loads(record["detail"] or "{}")
     return [Review(**record) for record in records]
 
 
@@ -110,6 +110,10 @@ def record_reviews(draft: Draft, source: str, rows: Sql) -> None:
         rows=rows,
     )
     draft.append(source, "reviews", stamped)
+    count_open_reviews(draft, source)
+
+
+def count_open_reviews(draft: Draft, source: str) -> None:
     counts = "SELECT kind, count(*) FROM $reviews WHERE status = 'open' GROUP BY kind ORDER BY kind"
     draft.state(source).open_reviews = dict(draft.engine.rows(counts, reviews=latest_reviews(draft, source)))
 

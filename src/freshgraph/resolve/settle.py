@@ -11,6 +11,7 @@ from freshgraph.resolve.fates import errors
 from freshgraph.resolve.kinds import Kind, resolved_kinds
 from freshgraph.resolve.lots import in_lots_across
 from freshgraph.resolve.matching.doubts import doubts
+from freshgraph.resolve.matching.forgetting import forget_members
 from freshgraph.resolve.matching.rematch import Nudge, Rematch
 from freshgraph.resolve.policy import questions
 from freshgraph.resolve.questions import update_questions
@@ -46,6 +47,7 @@ class Settling:
             if new_rules or kind.name in rematched or kind.name in self.nudges:
                 with progress.step(f"{kind.name}: matching"):
                     self._rematch(kind, new_rules=new_rules)
+                forget_members(kind, self.nudges.get(kind.name, Nudge()).erased)
                 self._follow_deletes(kind, Kind(self.before, kind.name))
             self._touch_for_policy(kind, Kind(self.before, kind.name))
             self._advance_clock(kind)
@@ -113,7 +115,7 @@ class Settling:
             self._touch(kind.name, kind.everyone())
         elif any(policy.max_change_per_day for policy in kind.rules.policies.values()):
             # A snapshot that fills a gap shortens the time in which later values moved.
-            for source, at in self.draft.snapshots_at.items():
+            for source, at in (self.draft.snapshots_at | self.draft.snapshots_gone).items():
                 if rendering := kind.renderings.get(source):
                     rows = statements(self.draft, rendering, deep=True)
                     self._touch(

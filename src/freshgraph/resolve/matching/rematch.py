@@ -26,6 +26,7 @@ class Nudge:
     reconsidered: list[str] = field(default_factory=list)
     strangers: list[str] = field(default_factory=list)
     """Those that are no longer vouched for, and so count as new to their entities."""
+    erased: list[str] = field(default_factory=list)
 
 
 class Rematch:

@@ -1,0 +1,1 @@
+"""Hard deletes: a record and all that came of it, out of the ledger and every target."""

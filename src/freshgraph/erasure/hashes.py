@@ -1,0 +1,47 @@
+"""What stays of an erased key: a keyed hash, by which later reads are kept from bringing it back."""
+
+import secrets
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.sql import Sql, sql
+from freshgraph.erasure.references import Gone, Sieve, references_in
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.manifest import ERASURES
+
+_SECRET = "erasure.key"
+
+
+def remember(draft: Draft, source: str, keys: list[str]) -> None:
+    if not draft.ledger.state(draft.head, ERASURES).erased_in:
+        draft.ledger.storage.create(_SECRET, secrets.token_hex(32).encode())
+    hashes = sql("SELECT $hash AS hash FROM (SELECT unnest($keys) AS _key)", hash=_hash(draft, source), keys=keys)
+    draft.append(ERASURES, "erased", hashes)
+    state = draft.state(ERASURES)
+    state.erased_in, state.erased_from = draft.generation, sorted({*state.erased_from, source})
+
+
+def erased_among(draft: Draft, source: str, keys: Sql) -> list[str]:
+    if source not in draft.state(ERASURES).erased_from:
+        return []
+    found = draft.engine.rows(
+        "SELECT _key FROM (SELECT DISTINCT _key FROM ($keys)) WHERE $hash IN (FROM $erased)",
+        keys=keys,
+        hash=_hash(draft, source),
+        erased=draft.scan(ERASURES, "erased"),
+    )
+    return [key for (key,) in found]
+
+
+def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
+    """None if a batch's rows name no erased record."""
+    references, gone = references_in(mapping), Gone()
+    named = [(mapping.source_name, Sql("_key")), *((r.target, Sql(f"unnest({r.keys})")) for r in references)]
+    for source, key in named:
+        gone.setdefault(source, []).extend(erased_among(draft, source, Sql(f"SELECT {key} AS _key FROM {rows}")))
+    return Sieve(mapping.source_name, references, gone) if any(gone.values()) else None
+
+
+def _hash(draft: Draft, source: str) -> Sql:
+    if not (secret := draft.ledger.storage.get(_SECRET)):
+        raise draft.ledger.damaged(_SECRET, "is missing, and without it erased records would come back")
+    return sql("left(sha256($start || _key), 32)", start=f"{secret.decode().strip()}/{source}/")

@@ -1,0 +1,137 @@
+"""Takes erased records out of what tells of them: reviews, rows with no key, and sweeps."""
+
+import json
+from urllib.parse import unquote
+
+from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
+from freshgraph.erasure.references import Sieve
+from freshgraph.erasure.scope import Scope, sieve_of
+from freshgraph.extract.cells import CELL, cell_column
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.tables import column_names, no_rows
+from freshgraph.resolve.reviews import count_open_reviews
+
+# Reviews of these kinds quote an entity's values, whichever record gave them. Those that still stand are raised again.
+_OF_ENTITIES = ("different", "missing_in_source", "conflict", "jump")
+_SHORTEST_TELLING_KEY = 4
+
+
+def erase_mentions(draft: Draft, source: str, scope: Scope) -> None:
+    sieve = sieve_of(draft, source, scope.gone)
+    siblings = [key for name, _, key in (each.partition("/") for each in scope.siblings) if name == source]
+    of_sibling = sql("coalesce(_key IN $keys, false)", keys=siblings or [""])
+    columns = _find_telling_values(draft, source, sieve)
+    telling = any_of(
+        sql("coalesce($cell.text IN (SELECT text FROM telling WHERE col = $c), false)", cell=cell_column(c), c=c)
+        for c in columns
+    )
+    goes = Sql(f"({sieve.goes} OR _key IS NULL AND {telling})")
+    columns = list(dict.fromkeys([*columns, *(each.column for each in sieve.references)]))
+
+    def keyless(rows: Sql) -> Sql:
+        return sieve.with_cells(Sql(f"(FROM {rows} UNION ALL BY NAME {no_rows('unkeyed', columns)})"))
+
+    draft.rewrite(
+        source,
+        "unkeyed",
+        lambda rows: Sql(f"FROM {keyless(rows)} WHERE {goes} OR {sieve.concerns}"),
+        lambda rows: Sql(
+            f"SELECT * EXCLUDE (_key) FROM {sieve.scrubbed(Sql(f'(FROM {keyless(rows)} WHERE NOT {goes})'))}"
+        ),
+    )
+    _erase_reviews(draft, source, scope, sieve, columns, Sql(f"{goes} OR {of_sibling} AND kind IN {_OF_ENTITIES}"))
+    _erase_sweeps(draft, source, scope, sieve, of_sibling)
+
+
+def without_keys(text: str, keys: list[str]) -> str:
+    """A short key, such as 17, is more often just a number."""
+    for spelling in {each for key in keys for each in (key, unquote(key)) if len(each) >= _SHORTEST_TELLING_KEY}:
+        text = text.replace(spelling, "[erased]")
+    return text
+
+
+def _find_telling_values(draft: Draft, source: str, sieve: Sieve) -> list[str]:
+    """Leaves `telling` (col, text): values that only the erased records have had. Returns their columns."""
+    rendering, engine = draft.state(source).rendering, draft.engine
+    if not (rendering and sieve.own and draft.segments(source, "unkeyed", "reviews")):
+        return []
+    columns = rendering.mapping.columns
+    values = sql(
+        "SELECT _key, unnest($names) AS col, unnest([$texts]) AS text FROM $rows",
+        names=columns,
+        texts=joined(f"{cell_column(column)}.text" for column in columns),
+        rows=draft.scan(source, "rows", "archive", cells=columns, everything=True),
+    )
+    engine.table(
+        "own_values", f"SELECT DISTINCT col, text FROM (FROM ({values}) WHERE {sieve.by_key}) WHERE text <> ''"
+    )
+    shared = f"FROM ({values}) SEMI JOIN own_values USING (col, text) WHERE NOT {sieve.by_key}"
+    engine.table("telling", f"FROM own_values ANTI JOIN ({shared}) USING (col, text)")
+    return columns
+
+
+def _erase_reviews(draft: Draft, source: str, scope: Scope, sieve: Sieve, columns: list[str], goes: Sql) -> None:
+    if not draft.segments(source, "reviews"):
+        return
+    cells = "".join(f", {_cell_in_detail(column)} AS {cell_column(column)}" for column in columns)
+    detail = Sql("detail")
+    for each in sieve.references:
+        name = literal(json.dumps(each.column, ensure_ascii=False) + ":")
+        was, now = (
+            f"{name} || coalesce(to_json({c})::VARCHAR, '')"
+            for c in (cell_column(each.column), each.without(sieve.gone))
+        )
+        detail = Sql(f"replace({detail}, {was}, {now})")
+    if sieve.own or sieve.references:
+        # A held batch's examples of bad rows quote cells without saying whose they are.
+        detail = Sql(f"""if(kind = 'batch', json_merge_patch(detail, '{{"bad_rows": []}}')::VARCHAR, {detail})""")
+    quoted = any_of(
+        sql(
+            "col = $column AND len(list_filter($keys, lambda key: contains(value, key))) > 0",
+            column=each.column,
+            keys=list(map(unquote, scope.gone[each.target])),
+        )
+        for each in sieve.references
+    )
+    rows = Sql(f"(SELECT * {cells} FROM {draft.scan(source, 'reviews')})")
+    going = (
+        f"SELECT id FROM {rows} WHERE {goes} OR {quoted} OR {scope.named_in('detail')} OR {_has_id(scope, 'detail')}"
+    )
+    changing = f"SELECT count(*) FROM {rows} WHERE id IN ({going}) OR detail <> {detail}"
+    if draft.engine.value(changing):
+        left = f"SELECT * REPLACE ({detail} AS detail) FROM {rows} WHERE id NOT IN ({going})"
+        draft.state(source).tables["reviews"] = []
+        draft.append(source, "reviews", Sql(f"SELECT {column_names('reviews')} FROM ({left})"))
+        count_open_reviews(draft, source)
+
+
+def _cell_in_detail(column: str) -> Sql:
+    pointer = "/cells/" + column.replace("~", "~0").replace("/", "~1")
+    return sql("CAST(json_extract(detail, $pointer) AS $cell)", pointer=pointer, cell=CELL)
+
+
+def _has_id(scope: Scope, text: str) -> Sql:
+    return sql(
+        "coalesce(list_has_any(regexp_extract_all($text, '/([0-9a-f]{24})>', 1), $ids), false)",
+        text=Sql(text),
+        ids=scope.ids,
+    )
+
+
+def _erase_sweeps(draft: Draft, source: str, scope: Scope, sieve: Sieve, of_sibling: Sql) -> None:
+    health, quoted = draft.health(source), "concat(to_json(differences), to_json(surplus))"
+    goes = f"({sieve.goes} OR {of_sibling} OR {scope.named_in(quoted)} OR {_has_id(scope, quoted)})"
+    readable, every_key = set(map(unquote, sieve.own)), [key for keys in scope.gone.values() for key in keys]
+    for sweep in health.sweeps:
+        sweep.findings = draft.rewritten(
+            sweep.findings,
+            lambda rows: Sql(f"FROM {sieve.with_cells(rows)} WHERE {goes} OR {sieve.concerns}"),
+            lambda rows: Sql(f"FROM {sieve.scrubbed(Sql(f'(FROM {sieve.with_cells(rows)} WHERE NOT {goes})'))}"),
+        )
+        sweep.samples = {kind: [key for key in keys if key not in readable] for kind, keys in sweep.samples.items()}
+        sweep.error = sweep.error and without_keys(sweep.error, every_key)
+    for alert in health.alerts:
+        alert.trouble.samples = [key for key in alert.trouble.samples if key not in readable]
+        alert.trouble.cause = without_keys(alert.trouble.cause, every_key)
+        for note in filter(None, (alert.acknowledged, alert.silenced, alert.accepted)):
+            note.text = without_keys(note.text, every_key)

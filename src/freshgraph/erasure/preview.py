@@ -1,0 +1,72 @@
+"""What an erasure would take, in figures."""
+
+from dataclasses import dataclass
+
+from freshgraph.engine.duck import parquet
+from freshgraph.engine.sql import sql
+from freshgraph.erasure.batches import stored_batches
+from freshgraph.erasure.references import Sieve, references_in
+from freshgraph.erasure.scope import Scope, sieve_of, stored_rows
+from freshgraph.ledger.draft import Draft
+
+
+@dataclass(frozen=True)
+class Preview:
+    records: list[str]
+    """As source/key, with those whose keys hold an erased key."""
+    versions: int
+    referrers: dict[str, int]
+    """By source, how many other records lose a reference."""
+    reviews: int
+    """Those filed under the records themselves."""
+    batches: int
+    """Held or unfinished ones that name the records."""
+    staying: list[str]
+    """Other records that share their entities, or once did."""
+
+    @property
+    def finds_anything(self) -> bool:
+        return bool(self.versions or self.referrers or self.reviews or self.batches)
+
+    @property
+    def figures(self) -> list[str]:
+        """In words that name no record."""
+        if not self.finds_anything:
+            return ["It has been erased already."]
+        return [
+            f"{len(self.records):,} record(s) would go, with {self.versions:,} stored version(s), {self.reviews:,} "
+            f"review(s), rows of {self.batches:,} waiting batch(es), and all that came of them in every target.",
+            *(f"{count:,} record(s) of {name} would lose a reference." for name, count in self.referrers.items()),
+            f"{len(self.staying):,} other record(s) share or once shared an entity with it, and would stay.",
+        ]
+
+    @property
+    def lines(self) -> list[str]:
+        named = {"Going": self.records, "Staying": self.staying} if self.finds_anything else {}
+        return [*self.figures, *(f"{label}: {_some(names)}" for label, names in named.items() if names)]
+
+
+def _some(records: list[str]) -> str:
+    return ", ".join(records[:20]) + (f" and {len(records) - 20:,} more" if records[20:] else "")
+
+
+def preview(draft: Draft, scope: Scope) -> Preview:
+    engine, versions, reviews, batches = draft.engine, 0, 0, 0
+    referrers: dict[str, int] = {}
+    for source in draft.sources:
+        sieve = sieve_of(draft, source, scope.gone)
+        if sieve.own or sieve.references:
+            [(own, others)] = engine.rows(
+                "SELECT count(*) FILTER ($own), count(DISTINCT _key) FILTER (NOT $own) FROM $rows WHERE $concerns",
+                own=sieve.by_key,
+                rows=stored_rows(draft, source, sieve),
+                concerns=sieve.concerns,
+            )
+            versions, referrers = versions + own, referrers | ({source: others} if others else {})
+            reviews += engine.value(
+                f"SELECT count(DISTINCT id) FROM {draft.scan(source, 'reviews')} WHERE {sieve.by_key}"
+            )
+    for _, batch, file in stored_batches(draft):
+        concerns = Sieve(batch.source, references_in(batch.mapping), scope.gone).concerns
+        batches += bool(engine.rows(sql("SELECT 1 FROM $rows WHERE $any LIMIT 1", rows=parquet([file]), any=concerns)))
+    return Preview(scope.records, versions, referrers, reviews, batches, scope.siblings)

@@ -1,0 +1,126 @@
+"""Undoes a load by setting its statements aside, as if it had never run. Undoing that states them again."""
+
+from dataclasses import replace
+from datetime import UTC, timedelta
+from decimal import Context
+
+from freshgraph.engine.sql import Sql, sql
+from freshgraph.errors import UsageError
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import as_mapped, statements
+from freshgraph.ledger.manifest import RolledBack
+from freshgraph.ledger.past import Past
+from freshgraph.quadify.apply import record_batch, use_no_rows
+from freshgraph.quadify.intake import Intake, Rank, era_offset, take_nothing
+from freshgraph.quadify.publish import publish
+from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
+from freshgraph.resolve.faults import review_faults
+from freshgraph.resolve.records import stored_rendering
+from freshgraph.resolve.reviews import close_reviews
+from freshgraph.resolve.settle import settle
+from freshgraph.results import RunResult, SourceCounts
+
+
+def rollback(draft: Draft, generation: int) -> RunResult:
+    if not 0 < generation <= draft.head.generation:
+        raise UsageError(f"There is no generation {generation}. See `freshgraph log`.")
+    then, before = draft.ledger.manifest(generation), draft.ledger.manifest(generation - 1)
+    for source in (name for name, state in then.sources.items() if state != before.sources.get(name)):
+        for load in draft.state(source).rolled_back:
+            if again := load.by if load.generation == generation else load.by == generation and load.restored_by:
+                raise UsageError(f"Generation {again} has already undone {generation}. To reverse that, roll it back.")
+            if load.by == generation:
+                return _restore(draft, stored_rendering(draft, source), load)
+        if found := _loaded_in(draft, source, generation):
+            draft.summary = f"{source}: generation {generation} rolled back"
+            return _set_aside(draft, stored_rendering(draft, source), generation, *found)
+    raise UsageError(
+        f"Generation {generation} ({then.summary}) is not a load; `freshgraph log` lists them. Undo a change of config "
+        "by reverting the file, and a decision with `freshgraph steward undo`. An erasure cannot be undone."
+    )
+
+
+def _loaded_in(draft: Draft, source: str, generation: int) -> tuple[str, Rank | None] | None:
+    """The id of the batch, and its rank if it is a snapshot."""
+    for batch, version, read_at, at in draft.engine.rows(
+        "SELECT id, _version, _read_at, _at FROM $batches WHERE _generation = $generation",
+        batches=draft.scan(source, "batches", everything=True),
+        generation=generation,
+    ):
+        return batch, None if version is None else Rank(version, read_at.replace(tzinfo=UTC), at.replace(tzinfo=UTC))
+    return None
+
+
+def _set_aside(draft: Draft, rendering: Rendering, generation: int, batch: str, rank: Rank | None) -> RunResult:
+    engine, source = draft.engine, rendering.mapping.source_name
+    state, stored = draft.state(source), statements(draft, rendering, deep=True)
+    own = sql("_read_at = $at", at=rank.read_at) if rank else sql("_generation = $n", n=generation)
+    use_no_rows(draft, rendering.mapping)
+    take_nothing(draft, rendering)
+    affected = engine.table("affected", "SELECT DISTINCT _key FROM $stored WHERE $own", stored=stored, own=own)
+    engine.table("undone", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
+    engine.view("known", "FROM undone WHERE NOT $own", own=own)
+    if rank and (pins := Snapshot(draft, rendering, rank).relied_on(Sql("undone"))):
+        engine.table("fresh", pins)
+    if not rank:
+        _move_watermark_back(draft, rendering, own)
+    state.rolled_back.append(
+        RolledBack(generation=generation, read_at=rank.read_at if rank else None, by=draft.generation)
+    )
+    state.retired &= not batch.startswith("retire-")
+    if rank:
+        state.last_snapshot_at = next((each.at for each in snapshot_ranks(draft, source)), None)
+    if state.open_reviews:
+        unread = "kind = 'row' OR kind = 'cell' AND _key NOT IN (SELECT _key FROM known UNION SELECT _key FROM fresh)"
+        close_reviews(draft, source, "resolved", Sql(f"_generation = {generation} AND ({unread})"))
+    return _publish(draft, rendering, Intake(affected, rank=rank), was=Sql("undone"))
+
+
+def _move_watermark_back(draft: Draft, rendering: Rendering, own: Sql) -> None:
+    """So that a row which the source mends without a new stamp is read again."""
+    state = draft.state(rendering.mapping.source_name)
+    if not (rendering.mapping.extract.watermark_column and (mark := state.watermark)):
+        return
+    [(instant, version)] = draft.engine.rows("SELECT seconds_of(min(_at)), min(_version) FROM undone WHERE $w", w=own)
+    if version is not None:
+        oldest = instant if mark.is_instant else Context(prec=40).subtract(version, era_offset(state.era))
+        mark.value = min(mark.value, oldest)
+
+
+def _restore(draft: Draft, rendering: Rendering, load: RolledBack) -> RunResult:
+    engine, source = draft.engine, rendering.mapping.source_name
+    before = Past(draft.ledger, engine, draft.head, known=load.by - 1)
+    _, rank = _loaded_in(draft, source, load.generation) or ("", None)
+    use_no_rows(draft, rendering.mapping)
+    if rank:
+        engine.table("restored", Snapshot(before, rendering, rank).as_stored())
+        # What was set aside stays so. This is another read of the same snapshot.
+        rank = replace(rank, read_at=rank.read_at + timedelta(microseconds=1))
+        intake = Snapshot(draft, rendering, rank).take(Sql("FROM restored"))
+        draft.state(source).last_snapshot_at = max([rank.at, *(each.at for each in snapshot_ranks(draft, source))])
+    else:
+        again = f"SELECT * REPLACE ({draft.generation}::BIGINT AS _generation) FROM $rows WHERE _generation = $load"
+        engine.table("fresh", again, rows=as_mapped(before, rendering, "rows", "archive"), load=load.generation)
+        draft.append(source, "truncates", sql(again, rows=before.scan(source, "truncates"), load=load.generation))
+        intake = Intake(engine.table("affected", "SELECT DISTINCT _key FROM fresh"))
+        stored = statements(draft, rendering, deep=True)
+        engine.table("known", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
+    load.restored_by, draft.summary = draft.generation, f"{source}: generation {load.generation} restored"
+    result = _publish(draft, rendering, intake, restoring=True)
+    record_batch(draft, source, f"restore-{draft.generation}", rank, result)
+    return result
+
+
+def _publish(
+    draft: Draft, rendering: Rendering, intake: Intake, *, was: Sql | None = None, restoring: bool = False
+) -> RunResult:
+    source = rendering.mapping.source_name
+    published = publish(draft, rendering, intake, was=was)
+    review_faults(draft, rendering, intake, published, read_at=draft.now, set_aside=0, whole=False)
+    counts = SourceCounts(changed=published.changed, withdrawn=published.withdrawn)
+    result = RunResult(draft.published, published.added, published.removed, {source: counts})
+    if intake.rank:
+        (draft.snapshots_at if restoring else draft.snapshots_gone)[source] = intake.rank.at
+    result.include(settle(draft))
+    return result
