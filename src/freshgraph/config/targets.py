@@ -63,11 +63,30 @@ class NeptuneSettings(RemoteSettings):
     max_update_quads: Annotated[int, Field(ge=1, le=1_000_000)] = 5000
 
 
-AnyTarget = OxigraphSettings | SparqlSettings | NeptuneSettings
+def _schema_name(name: str) -> str:
+    # Postgres would cut a longer name short without a word.
+    if len(name.encode()) > 63 or name.startswith("pg_") or not name.isprintable():
+        raise invalid(f"{name!r} cannot name a schema.", 'Use at most 63 bytes of text that do not start with "pg_".')
+    return name
+
+
+class PostgresSettings(Model):
+    type: Literal["postgres"]
+    conn_id: Text
+    schema_name: Annotated[Text, AfterValidator(_schema_name)] = Field("freshgraph", alias="schema")
+
+    @property
+    def graphs(self) -> tuple[str, ...]:
+        """Its history is that of entities, so only `current` can be read back from it."""
+        return ("current",)
+
+
+AnyTarget = OxigraphSettings | SparqlSettings | NeptuneSettings | PostgresSettings
 _TYPES: dict[str, type[AnyTarget]] = {
     "oxigraph": OxigraphSettings,
     "sparql": SparqlSettings,
     "neptune": NeptuneSettings,
+    "postgres": PostgresSettings,
 }
 
 

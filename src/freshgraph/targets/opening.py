@@ -10,10 +10,12 @@ from typing import Any
 
 from freshgraph import progress
 from freshgraph.config.project import ProjectConfig
-from freshgraph.config.targets import NeptuneSettings, OxigraphSettings, SparqlSettings
+from freshgraph.config.targets import NeptuneSettings, OxigraphSettings, PostgresSettings, SparqlSettings
 from freshgraph.errors import LoadPending, TargetError
 from freshgraph.ledger.storage import Storage
 from freshgraph.targets.oxigraph import open_oxigraph
+from freshgraph.targets.postgres.session import open_session
+from freshgraph.targets.postgres.store import PostgresTarget
 from freshgraph.targets.protocol import Target
 
 
@@ -25,10 +27,13 @@ def open_target(config: ProjectConfig, name: str, ledger: Storage, scratch: Path
         if isinstance(settings, OxigraphSettings):
             yield stack.enter_context(open_oxigraph(config.root / settings.path))
             return
-        import httpx
-
         with progress.step(f"Waiting for {name}"):
             check_lease = stack.enter_context(ledger.lock(f"load-{name}.lock")).check if writing else _never_held
+        if isinstance(settings, PostgresSettings):
+            yield PostgresTarget(stack.enter_context(open_session(name, settings, writing=writing)))
+            return
+        import httpx
+
         timeout = httpx.Timeout(settings.timeout.total_seconds(), connect=10)
         http = stack.enter_context(httpx.Client(timeout=timeout))
         if isinstance(settings, NeptuneSettings):

@@ -1,6 +1,7 @@
 """What a store must do to be a target."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -50,6 +51,8 @@ class CutShort(TransientError):
 
 
 class Target(Protocol):
+    """What every store does, however it is written."""
+
     limits: Limits
 
     def spelled(self, term: Sql) -> Sql:
@@ -57,28 +60,10 @@ class Target(Protocol):
 
     def marker(self, names: Names) -> Marker | None: ...
 
-    def mark(self, names: Names, marker: Marker) -> None:
-        """Replace the marker, atomically."""
-
     def graphs(self) -> list[str]:
         """At least the dated graphs that the store's own meta graphs name."""
 
     def holds_any(self, graphs: list[str]) -> bool: ...
-
-    def clear(self, graphs: list[str], names: Names, marker: Marker) -> None:
-        """Empty these graphs but for `marker`, which is set already. Interrupted, it leaves that or nothing at all."""
-
-    def update(self, names: Names, removed: list[str], added: list[str]) -> None:
-        """Remove, then add, atomically. Both are SPARQL quad data, a `GRAPH` block for each graph."""
-
-    def add(self, names: Names, nquads: Iterable[memoryview]) -> None:
-        """In bulk, by the time that `finish` returns. It need not be atomic, and may run beside `update`."""
-
-    def finish(self, names: Names, load: Load) -> None:
-        """Complete what `add` began, then mark the goal. May raise LoadPending, for `resume` to carry on."""
-
-    def resume(self, names: Names) -> Load | None:
-        """Finish the load that this or another worker left running, if there is one. May raise LoadPending."""
 
     def purge(self) -> None:
         """Clear what was removed out of the store's own files too, as far as a client can."""
@@ -97,3 +82,42 @@ class Target(Protocol):
 
     def probe(self, names: Names) -> Iterator[str]:
         """Try each permission that a load needs, changing nothing, and say what is wrong with each that fails."""
+
+
+class QuadStore(Target, Protocol):
+    def mark(self, names: Names, marker: Marker) -> None:
+        """Replace the marker, atomically."""
+
+    def clear(self, graphs: list[str], names: Names, marker: Marker) -> None:
+        """Empty these graphs but for `marker`, which is set already. Interrupted, it leaves that or nothing at all."""
+
+    def update(self, names: Names, removed: list[str], added: list[str]) -> None:
+        """Remove, then add, atomically. Both are SPARQL quad data, a `GRAPH` block for each graph."""
+
+    def add(self, names: Names, nquads: Iterable[memoryview]) -> None:
+        """In bulk, by the time that `finish` returns. It need not be atomic, and may run beside `update`."""
+
+    def finish(self, names: Names, load: Load) -> None:
+        """Complete what `add` began, then mark the goal. May raise LoadPending, for `resume` to carry on."""
+
+    def resume(self, names: Names) -> Load | None:
+        """Finish the load that this or another worker left running, if there is one. May raise LoadPending."""
+
+
+class Writer(Protocol):
+    """Writes a view of the ledger into one kind of store."""
+
+    def disown(self) -> None:
+        """Whatever the store holds, the next load replaces it."""
+
+    def resume(self) -> Load | None:
+        """Finish the load that was left running, if there is one. May raise LoadPending."""
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Encloses `write` and `finish`."""
+
+    def write(self) -> Load | Marker:
+        """All but the marker. If the store is up to date, nothing is written and its own marker is returned."""
+
+    def finish(self, load: Load) -> None:
+        """Mark the goal. May raise LoadPending."""

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.manifest import Manifest
 from freshgraph.ledger.past import Past
 from freshgraph.ledger.tables import no_rows_of
 from freshgraph.quadify.dated import iri_of
@@ -65,26 +66,36 @@ def whole_timeline(draft: Draft) -> Iterator[Sql]:
             yield timeline(kind, records)
 
 
+def erases_midway(draft: Draft, generations: list[Manifest]) -> bool:
+    """Whether an erasure follows another change among these. The ledger then cannot say what that change had undone."""
+    later = [segment for touched in [each.touched for each in generations if each.touched][1:] for segment in touched]
+    return bool(later and draft.engine.rows("FROM $files WHERE source IS NULL LIMIT 1", files=draft.read(later)))
+
+
 def timeline_changes(draft: Draft, since: int) -> Iterator[tuple[Sql, Sql]]:
     """For the entities that may have changed after a generation, their rows then and now, a part at a time.
 
     Leaves `restated` (entity): those whose rows then cannot be relied on, and which are in no part's "then".
+    It grows with each part. `erased` (entity) has those of them that an erasure named.
     """
     engine, ledger = draft.engine, draft.ledger
     before = Past(ledger, engine, draft.head, known=since)
     segments = [each for n in range(since + 1, draft.head.generation + 1) for each in ledger.manifest(n).touched]
     engine.table("restated", "SELECT '' AS entity WHERE false")
+    engine.table("erased", "FROM restated")
     if not segments:
         return
     engine.table("concerned", "FROM $files", files=draft.read(segments))
-    engine.run("INSERT INTO restated SELECT _key FROM concerned WHERE source IS NULL")
+    engine.table("erased", "SELECT DISTINCT _key AS entity FROM concerned WHERE source IS NULL")
+    engine.table("restated", "FROM erased")
     for name in sorted({kind.name for each in (before, draft) for kind in all_kinds(each)}):
         was, kind = Kind(before, name), Kind(draft, name)
         own = sql("(FROM concerned WHERE source IN $sources)", sources=["", *was.renderings, *kind.renderings])
         for records in in_lots_across(was, kind, own):
             read: Read = {}
             engine.table("was_timeline", timeline(was, records, read) if was.renderings else no_rows_of(COLUMNS))
+            if was.renderings:
+                engine.run(STEPS["restate"])
             engine.table("now_timeline", timeline(kind, records, read))
-            asked = "SELECT entity FROM woven SEMI JOIN (FROM concerned WHERE restate) USING (source, _key)"
-            engine.run(f"INSERT INTO restated {asked}")
+            engine.run(STEPS["restate"])
             yield Sql("FROM was_timeline ANTI JOIN restated USING (entity)"), Sql("FROM now_timeline")

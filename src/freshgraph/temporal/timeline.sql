@@ -52,3 +52,6 @@ SELECT if(starts_with(value, $entities), 'relationship', 'fact'), entity, predic
 FROM calm WHERE NOT is_set AND value = objects
 UNION ALL SELECT 'record', entity, '', $record, NULL, since, until FROM woven_spans WHERE predicate = ''
 UNION ALL SELECT 'redirect', entity, '', own, NULL, NULL, NULL FROM woven WHERE own <> entity;
+
+-- restate: notes the entities of the woven records that are to be written afresh.
+INSERT INTO restated SELECT DISTINCT entity FROM woven SEMI JOIN (FROM concerned WHERE restate) USING (source, _key);

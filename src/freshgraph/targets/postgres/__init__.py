@@ -1,0 +1,1 @@
+"""Postgres as a target: tables of what each entity has been, and when."""
