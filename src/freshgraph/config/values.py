@@ -87,7 +87,8 @@ def _time_format(text: str) -> str:
         re.fullmatch(r"([^%]|%-?[dmyHIMSj]|%[aAbBYpfgnz%])+", text) and re.search(r"%-?[Yy]", text)
     ):
         remedy = (
-            'Use strptime codes with a year, such as "%d/%m/%Y", or epoch_ and days, seconds, millis, micros or nanos.'
+            'Use strptime codes with a year, such as "%d/%m/%Y", '
+            "or epoch_days, epoch_seconds, epoch_millis, epoch_micros or epoch_nanos."
         )
         raise invalid(f'"{text}" is not a date format.', remedy)
     return text

@@ -9,11 +9,12 @@ CREATE MACRO with_exact_numbers(line) AS
          ELSE replace(regexp_replace(line,
              '((?:"(?:[^"\\]|\\.)*"[^"\d-]*)+)|(-?(?:\d{8,}\.\d+|\d+\.\d{8,})(?:[eE][+-]?\d+)?)',
              '\1"\\u0001#\2"', 'g'), '"\u0001#"', '') END;
-CREATE MACRO is_number(v) AS regexp_matches(v, '^(-?\d|"\\u0001#)');
+CREATE MACRO is_number(v) AS ascii(v) BETWEEN ascii('-') AND ascii('9') OR starts_with(v, '"\u0001#');
 CREATE MACRO is_string(v) AS starts_with(v, '"') AND NOT starts_with(v, '"\u0001#');
+CREATE MACRO string_in(v) AS CASE WHEN contains(v, '\') THEN json_extract_string(v, '$') ELSE CAST(v AS VARCHAR)[2:-2] END;
 CREATE MACRO bare(v) AS
     CASE WHEN NOT starts_with(v, '"') THEN CAST(v AS VARCHAR) WHEN starts_with(v, '"\u0001#') THEN CAST(v AS VARCHAR)[9:-2]
-         ELSE json_extract_string(v, '$') END;
+         ELSE string_in(v) END;
 CREATE MACRO object_text(v) AS regexp_replace(json_normalize(v), '"\\u0001#([^"]*)"', '\1', 'g');
 
 CREATE MACRO number_cell(n) AS
@@ -31,15 +32,15 @@ CREATE MACRO unscaled_text(bytes) AS
                        lambda digit, nth: CAST(CAST(digit AS INTEGER) * if(nth = 1, -1, 1) AS BIGNUM)),
                    lambda total, digit: total + total + digit) AS VARCHAR) END;
 CREATE MACRO scaled_cell(encoded, scale) AS
-    list_transform([unscaled_text(TRY(from_base64(encoded)))], lambda n:
+    list_transform(list_transform([TRY(from_base64(encoded))], lambda bytes: unscaled_text(bytes)), lambda n:
         CASE WHEN n IS NULL OR coalesce(abs(scale) > 1000, true) THEN as_cell('"' || encoded || '"', 0)
-             ELSE as_cell(decimal_text(if(starts_with(n, '-'), '-', '') || shifted(ltrim(n, '-'), length(ltrim(n, '-')) - scale)),
-                          if(scale > 0, 2, 1)) END)[1];
+             ELSE as_cell(list_transform([regexp_extract(n, '^-') || shifted(ltrim(n, '-'), length(ltrim(n, '-')) - scale)],
+                                         lambda digits: decimal_text(digits))[1], if(scale > 0, 2, 1)) END)[1];
 
 -- With no schema to go by. A VariableScaleDecimal is the one encoding that explains itself.
 CREATE MACRO plain_cell(v) AS
-    CASE WHEN is_string(v) THEN as_cell(nullif(json_extract_string(v, '$'), ''), 0)
-         WHEN is_number(v) THEN number_cell(bare(v))
+    CASE WHEN is_string(v) THEN as_cell(nullif(string_in(v), ''), 0)
+         WHEN is_number(v) THEN list_transform([bare(v)], lambda spelt: number_cell(spelt))[1]
          WHEN CAST(v AS VARCHAR) IN ('true', 'false') THEN as_cell(v, 4)
          WHEN regexp_full_match(v, '\{"scale":-?\d{1,4},"value":"[A-Za-z0-9+/=]+"\}')
          THEN scaled_cell(json_extract_string(v, 'value'), CAST(json_extract_string(v, 'scale') AS INTEGER))
@@ -55,11 +56,14 @@ CREATE MACRO could_be_base64(v) AS regexp_full_match(v, '"\+?\d+([eE]\+?\d+)?"')
 
 -- By the schema's type. A time out of range keeps its number for a text, and so fits no datatype.
 CREATE MACRO micros_of(v, per_micro, micros) AS
-    list_transform([TRY_CAST(bare(v) AS BIGINT)], lambda n: TRY((n // per_micro - CAST(n % per_micro < 0 AS INTEGER)) * micros))[1];
+    list_transform([TRY_CAST(bare(v) AS BIGINT)], lambda n:
+        TRY((n // per_micro - CAST(n % per_micro < 0 AS INTEGER)) * micros))[1];
 CREATE MACRO date_cell(v) AS
-    as_cell(coalesce(CAST(CAST(calendar_time(TRY(make_timestamp(micros_of(v, 1, 86400000000)))) AS DATE) AS VARCHAR), 'day ' || bare(v) || ' of the epoch'), 5);
+    as_cell(coalesce(CAST(CAST(calendar_time(TRY(make_timestamp(micros_of(v, 1, 86400000000)))) AS DATE) AS VARCHAR),
+                     'day ' || bare(v) || ' of the epoch'), 5);
 CREATE MACRO timestamp_cell(v, per_micro, micros) AS
-    as_cell(coalesce(local_text(calendar_time(TRY(make_timestamp(micros_of(v, per_micro, micros))))), '(' || bare(v) || ')'), 7);
+    as_cell(coalesce(local_text(calendar_time(TRY(make_timestamp(micros_of(v, per_micro, micros))))),
+                     '(' || bare(v) || ')'), 7);
 CREATE MACRO time_cell(v, per_micro, micros) AS  -- MySQL's TIME is also a length of time
     list_transform([micros_of(v, per_micro, micros)], lambda n:
         as_cell(coalesce(CAST(to_microseconds(n) AS VARCHAR), bare(v)), if(n BETWEEN 0 AND 86399999999, 8, 0)))[1];
@@ -95,7 +99,8 @@ CREATE MACRO log_position(s) AS coalesce(
     as_version(whole(regexp_extract(s.sequence, '(\d+)\D*$', 1))),
     -- MySQL and MariaDB
     CASE WHEN s.file <> '' OR s.snapshot IS DISTINCT FROM 'incremental' THEN
-        as_version(coalesce(TRY_CAST(regexp_extract(s.file, '\d{1,10}$') AS HUGEINT), 0) * 1000000000000 + TRY_CAST(s.pos AS BIGINT))
+        as_version(coalesce(TRY_CAST(regexp_extract(s.file, '\d{1,10}$') AS HUGEINT), 0) * 1000000000000
+                   + TRY_CAST(s.pos AS BIGINT))
             + billionths(coalesce(TRY_CAST(s.row AS INTEGER), 0)) END,
     -- SQL Server and Db2. Seven digits are left for how far the change lies before its commit, so a logarithm stands in.
     CASE WHEN s.commit_lsn IS NOT NULL THEN lsn_version(lsn_number(s.commit_lsn))

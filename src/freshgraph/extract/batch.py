@@ -102,7 +102,7 @@ def use_batch(engine: Engine, batches: Batches, batch_id: str) -> None:
 def _request_of_files(
     config: ProjectConfig, mapping: Mapping, position: Position, day: date | None, backfill: Window | None
 ) -> tuple[Request, dict[str, str]]:
-    """Also the stamps of the files that will be read whole. They are taken first, so a file that grows is read again."""
+    """Also the stamps of the files to be read whole. They are taken first, so a file that grows is read again."""
     source, dated = files_of(config.root, mapping.extract), mapping.extract.dated
     asked = (day or backfill.start.date()) if backfill and isinstance(backfill.start, datetime) and dated else None
     stamps = source.stamps(asked)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from freshgraph.config.values import fold
 from freshgraph.engine.sql import Sql, any_of, joined, sql, steps_beside
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import CELL, cell_column
+from freshgraph.extract.cells import cell_column
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.debezium_cells import Field, image_cell, is_placeholder, numeric_columns
 from freshgraph.extract.files import SourceFile
@@ -44,7 +44,8 @@ def read(collector: Collector, files: list[SourceFile]) -> None:
     reader = _Reader(collector, files)
     for lot in reader.lots():
         reader.take(lot)
-        if collector.full:
+        # A sample goes on until it has met every column, since one may have been added later.
+        if collector.full and collector.columns.fit(list(reader.keys))[0]:
             break
     reader.finish()
 
@@ -56,12 +57,14 @@ class _Reader:
         self.keys: dict[str, None] = {}
         """Every column name met in a row, as it is written."""
         self.tables: dict[str, None] = {}
+        self.numeric = numeric_columns(self.mapping)
+        self.decodings: dict[tuple[Sql, ...], int] = {}
+        """A number for each way in which the mapped columns are encoded: the SQL that makes a cell of each."""
         self.engine.define("debezium")
         self.engine.table(
             "debezium_events",
             "SELECT 0 AS _file, CAST(0 AS BIGINT) AS _row, '' AS _fault, '' AS _op, as_version(0) AS _version,"
-            " CAST(NULL AS TIMESTAMP) AS _at, false AS _initial, $cells WHERE false",
-            cells=joined(f"CAST(NULL AS {CELL}) AS {cell_column(column)}" for column in self.mapping.columns),
+            " CAST(NULL AS TIMESTAMP) AS _at, false AS _initial, 0 AS _decoding, [''] AS _values WHERE false",
         )
 
     def lots(self) -> Iterator[Any]:
@@ -107,8 +110,9 @@ class _Reader:
         self._choose_table()
         engine.run(
             "INSERT INTO debezium_events (_file, _row, _fault)"
-            " SELECT _file, _row, $gap || ' This line of ' || _length || ' characters ' || $faults[list_position($kinds,"
-            " _kind)] || '. Deliver the file again, mended.' FROM wanted WHERE _kind IN $kinds",
+            " SELECT _file, _row, $gap || ' This line of ' || _length || ' characters '"
+            " || $faults[list_position($kinds, _kind)] || '. Deliver the file again, with a whole event on each line.'"
+            " FROM wanted WHERE _kind IN $kinds",
             gap=GAP,
             kinds=list(_FAULTS),
             faults=list(_FAULTS.values()),
@@ -153,7 +157,7 @@ class _Reader:
         return not chosen or any(f".{fold(table)}".endswith(f".{fold(name)}") for name in chosen)
 
     def _events(self, schema: str | None, written: list[str]) -> Sql:
-        mapping, fields, numeric = self.mapping, _fields(schema), numeric_columns(self.mapping)
+        mapping, fields = self.mapping, _fields(schema)
         # Events of one lot can each spell a column their own way, or use another of its names.
         spellings = {
             column: [key for name in mapping.names_of(column) for key in written if fold(key) == name]
@@ -165,22 +169,41 @@ class _Reader:
             found = [f"{image}[{used.index(key) + 1}]" for key in spellings[column]]
             return Sql(f"CAST(coalesce({joined(found, empty='NULL')}) AS VARCHAR)")
 
-        values, cells = [], []
-        for index, column in enumerate(mapping.columns):
-            # With REPLICA IDENTITY FULL, `before` has the value that `after` leaves out.
-            new, old, name = value("image", column), value("old", column), Sql(f"v{index}")
-            values.append(f"CASE WHEN {is_placeholder(new)} AND {old} <> 'null' THEN {old} ELSE {new} END AS {name}")
-            field = next((fields[key] for key in spellings[column] if key in fields), None)
-            decoded = image_cell(name, field, mapping.extract.decimals.get(column), numeric=column in numeric)
-            cells.append(f"{decoded} AS {cell_column(column)}")
+        decoders = tuple(
+            image_cell(
+                Sql("v"),
+                next((fields[key] for key in spellings[column] if key in fields), None),
+                mapping.extract.decimals.get(column),
+                numeric=column in self.numeric,
+            )
+            for column in mapping.columns
+        )
+        # With REPLICA IDENTITY FULL, `before` has the value that `after` leaves out.
+        values = (
+            f"CASE WHEN {is_placeholder(new)} AND {old} <> 'null' THEN {old} ELSE {new} END"
+            for new, old in ((value("image", column), value("old", column)) for column in mapping.columns)
+        )
         return sql(
             STEPS["events"],
             pointers=["/" + key.replace("~", "~0").replace("/", "~1") for key in used],
             schema=schema,
             key_differs=any_of(f"{value('old', key)} <> {value('new', key)}" for key in mapping.key_columns),
             values=joined(values),
-            cells=joined(cells),
+            decoding=self.decodings.setdefault(decoders, len(self.decodings)),
         )
+
+    def _decoded(self, events: Sql, decoders: tuple[Sql, ...]) -> Sql:
+        """Columns that are decoded alike share one expression, since planning it takes longer than most files do."""
+        alike: dict[Sql, list[int]] = {}
+        for index, decoder in enumerate(decoders):
+            alike.setdefault(decoder, []).append(index)
+        lists, cells = list[str](), list[str]()
+        for group, (decoder, indexes) in enumerate(alike.items()):
+            values = joined(f"_values[{index + 1}]" for index in indexes)
+            lists.append(f"list_transform([{values}], lambda v: {decoder}) AS g{group}")
+            cells += (f"g{group}[{n}] AS {cell_column(self.mapping.columns[i])}" for n, i in enumerate(indexes, 1))
+        own = "_file, _row, _op, _version, _at"
+        return Sql(f"SELECT {own}, {joined(cells)} FROM (SELECT {own}, {joined(lists)} FROM {events})")
 
     def finish(self) -> None:
         engine, collector = self.engine, self.collector
@@ -190,12 +213,18 @@ class _Reader:
         if collector.request.first:
             self._refuse_a_wrong_mapping()
         unplaced = engine.value("SELECT count(*) FROM debezium_events WHERE _version IS NULL AND _fault IS NULL")
-        collector.add_query(
-            sql(
-                "SELECT * EXCLUDE (_file, _initial) FROM ($events) JOIN debezium_files USING (_file)",
-                events=Sql(STEPS["placed"] if unplaced else "FROM debezium_events"),
-            )
+        events = Sql(STEPS["placed"] if unplaced else "FROM debezium_events")
+        parts = [Sql("SELECT _file, _row, _fault, _op, _version, _at FROM debezium_events WHERE _fault IS NOT NULL")]
+        for decoders, number in self.decodings.items():
+            parts.append(self._decoded(Sql(f"({events}) WHERE _decoding = {number}"), decoders))
+        # A view would be planned, and its values decoded, again at each use.
+        engine.table(
+            "debezium_rows",
+            "SELECT * EXCLUDE (_file) FROM ($parts) JOIN debezium_files USING (_file)",
+            parts=joined(parts, " UNION ALL BY NAME "),
         )
+        engine.run("DROP TABLE debezium_events; DROP TABLE IF EXISTS envelopes")
+        collector.add_query(Sql("FROM debezium_rows"))
 
     def _refuse_a_wrong_mapping(self) -> None:
         """Later on, each of these can be the stream's own doing."""
@@ -209,7 +238,8 @@ class _Reader:
             )
         elif not self.engine.value("SELECT count(*) FROM debezium_events WHERE _fault IS NULL"):
             for place, row, fault in self.engine.rows(
-                "SELECT _place, _row, _fault FROM debezium_events JOIN debezium_files USING (_file) ORDER BY ALL LIMIT 1"
+                "SELECT _place, _row, _fault FROM debezium_events JOIN debezium_files USING (_file)"
+                " ORDER BY ALL LIMIT 1"
             ):
                 cause = f"{place}:{row}:{fault.removeprefix(GAP)} No other line holds an event either."
                 raise SourceError(self.collector.unreadable.get(place, cause))

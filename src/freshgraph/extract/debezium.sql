@@ -39,8 +39,7 @@ WITH picked AS (
            CASE WHEN _op = 'row' THEN new ELSE old END AS image
     FROM picked
 )
-SELECT _file, _row, CAST(NULL AS VARCHAR) AS _fault, _op, _version, _at, _initial, $cells
-FROM (SELECT * EXCLUDE (image, old), $values FROM images);
+SELECT _file, _row, _op, _version, _at, _initial, $decoding AS _decoding, [$values] AS _values FROM images;
 
 -- placed: an event with no position lies where its neighbours do, as an incremental snapshot's reads lie within the stream.
 -- Failing that it ranks below every position: a first snapshot lowest, then the others by commit time.

@@ -85,7 +85,8 @@ changed AS (
 )
 SELECT g.* REPLACE (
            -- An event that outranks a repair, or an earlier era, is not dated before it, or history would end there.
-           greatest(coalesce(g._at, $read_at), h._earlier_era_at, CASE WHEN g._version > h._repaired THEN h._repaired_at END) AS _at),
+           greatest(coalesce(g._at, $read_at), h._earlier_era_at,
+                    CASE WHEN g._version > h._repaired THEN h._repaired_at END) AS _at),
        CAST($generation AS BIGINT) AS _generation, coalesce(g._version < h._newest, false) AS _stale,
        h._key IS NOT NULL AND (_stale OR g._at < $horizon OR g._version <= h._newest_archivable
                                OR h._oldest_recent < h._newest_archivable) AS _reaches_back

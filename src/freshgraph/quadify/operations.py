@@ -23,10 +23,12 @@ _WITHOUT_OLD_IMAGES = """
 """
 # Debezium's reader gives an old image only where the key has changed, and both halves have the same line.
 _OLD_KEYS_DELETED = """
-    SELECT * REPLACE (if(_op = 'before', 'absent', _op) AS _op) FROM ($rows) WHERE _op IS DISTINCT FROM 'before' OR _key IS NOT NULL
+    SELECT * REPLACE (if(_op = 'before', 'absent', _op) AS _op) FROM ($rows)
+    WHERE _op IS DISTINCT FROM 'before' OR _key IS NOT NULL
 """
 _LAST_STATES = """
-    WITH events AS ($events), truncated AS (SELECT max((_version, _place, _row)) AS upto FROM events WHERE _op = 'truncate')
+    WITH events AS ($events),
+    truncated AS (SELECT max((_version, _place, _row)) AS upto FROM events WHERE _op = 'truncate')
     SELECT * EXCLUDE (_op) FROM events WHERE _fault IS NOT NULL
     UNION ALL BY NAME
     SELECT * EXCLUDE (_op) FROM (
