@@ -1,19 +1,26 @@
 """Reading the graph, now or at another time."""
 
+import json
 import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
 
 from freshgraph import progress
 from freshgraph.api.base import Base, Known
-from freshgraph.errors import TransientError
-from freshgraph.files import Moment, Output, opened
+from freshgraph.errors import TransientError, UsageError
+from freshgraph.files import Location, Moment, Output, as_moment, opened
+from freshgraph.ledger.past import Past
 from freshgraph.quadify.names import Names
 from freshgraph.quadify.nquads import nquads
 from freshgraph.quadify.search import Hit, search
-from freshgraph.resolve.describe import Entity, describe
-from freshgraph.resolve.records import find_record
+from freshgraph.resolve.describe import Entity, Timeline, describe, known_record, timeline_of
 from freshgraph.resolve.weave import projection
 from freshgraph.targets.query import Answer
+from freshgraph.temporal.arangodb import write_collections
 from freshgraph.temporal.asking import ask
+from freshgraph.temporal.diff import differences
+from freshgraph.temporal.events import EventsWritten, write_events
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +33,8 @@ class Reading(Base):
     ) -> Answer:
         """Ask a target, or for another time the ledger, with `current` as the default graph."""
         if as_of is not None or known_at is not None:
+            if target:
+                raise UsageError("A query at another time is answered from the ledger. Leave out the target.")
             with self._view(as_of, known_at) as draft:
                 names = Names([self.config.settings.base, *draft.bases][-1])
                 return ask(draft, sparql, names, self.config.settings.prefixes)
@@ -52,13 +61,70 @@ class Reading(Base):
                     stream.write(buffer)
             return count.done
 
+    def export_arangodb(self, folder: Location, *, known_at: Known | None = None) -> dict[str, int]:
+        """Write vertices and edges with their valid times, for `arangoimport`. Returns each collection's size."""
+        with self._view(known_at=known_at) as draft:
+            return write_collections(draft, Path(folder))
+
     def show(self, source: str, *key: str | int, as_of: Moment | None = None, known_at: Known | None = None) -> Entity:
         """One record's entity, why each value won, and its history. A composite key is given part by part."""
         with self._view(as_of, known_at) as draft:
-            return describe(find_record(draft, source, list(map(str, key))))
+            return describe(known_record(draft, source, list(map(str, key))))
+
+    def timeline(self, source: str, *key: str | int, known_at: Known | None = None, limit: int = 200) -> Timeline:
+        """Each record, value and relationship that a record's entity has had, with its valid time."""
+        with self._view(known_at=known_at) as draft:
+            return timeline_of(known_record(draft, source, list(map(str, key))), limit)
+
+    def diff(
+        self,
+        first: Known,
+        second: Known,
+        *,
+        known: bool = False,
+        as_of: Moment | None = None,
+        known_at: Known | None = None,
+        kinds: Iterable[str] | str = (),
+    ) -> Iterator[dict[str, Any]]:
+        """How `current` at the second valid time differs from the first. With `known`, both are known times."""
+        if (known_at if known else as_of) is not None:
+            raise UsageError(
+                "The two times are on one clock, and only the other can be fixed: "
+                "give --known-at without --known, or --as-of with it."
+            )
+        head = self.ledger.head()
+        sides = [(as_of, each) if known else (_valid_time(each), known_at) for each in (first, second)]
+        clocks = [
+            (None if valid is None else as_moment(valid), None if by is None else self._generation(by, head))
+            for valid, by in sides
+        ]
+        wanted = [kinds] if isinstance(kinds, str) else list(kinds)
+
+        def changes() -> Iterator[dict[str, Any]]:
+            with self._run() as run:
+                before, after = (Past(self.ledger, run.engine, head, as_of=valid, known=by) for valid, by in clocks)
+                yield from map(json.loads, differences(before, after, wanted))
+
+        return changes()
+
+    def events(self, out: Output, *, since: Known | None = None, until: Known | None = None) -> EventsWritten:
+        """Write, as JSON Lines, the events of the generations after `since`, up to and with `until`."""
+        with self._view() as draft:
+            first = 0 if since is None else self._generation(since, draft.head)
+            last = draft.head.generation if until is None else self._generation(until, draft.head)
+            if first > last:
+                raise UsageError(f"--since is at generation {first}, after --until at {last}. Swap them.")
+            with opened(out) as stream:
+                return write_events(draft, stream, first, last)
 
     def search(self, text: str, source: str | list[str] | None = None, limit: int = 50) -> list[Hit]:
         """Records whose key, or a value that they have had lately, holds the text, in any letter case."""
         with self._view() as draft:
             sources = source if isinstance(source, list) else [source] if source else sorted(draft.head.sources)
             return search(draft, text, sources, limit)
+
+
+def _valid_time(given: Known) -> Moment:
+    if isinstance(given, int) or (isinstance(given, str) and given.isdigit() and len(given) < 8):
+        raise UsageError(f'"{given}" is not a time. Write it like 2024-03-05, or add --known to compare generations.')
+    return given

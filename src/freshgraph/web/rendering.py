@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from freshgraph.health.findings import differences_from
 from freshgraph.health.freshness import spoken
+from freshgraph.resolve.describe import spoken_time
 from freshgraph.resolve.reviews import STEWARD_KINDS
 from freshgraph.results import DRIFT
 from freshgraph.web import wording
@@ -50,6 +51,7 @@ _templates.globals.update(
 _templates.filters.update(
     ago=wording.ago,
     counted=wording.counted,
+    field_type=wording.field_type,
     instant=wording.instant,
     label=wording.label,
     number=wording.number,
@@ -57,6 +59,7 @@ _templates.filters.update(
     short=wording.short,
     side_by_side=wording.side_by_side,
     spoken=spoken,
+    spoken_time=spoken_time,
     term=wording.term,
     unquote=unquote,
 )

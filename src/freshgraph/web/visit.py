@@ -81,8 +81,8 @@ class Visit:
         path = self.request.scope["path"].removeprefix(self.request.scope["root_path"])
         return _with_query(path, {**self.request.query_params, **dict.fromkeys(_OUTCOME), **changes})
 
-    def page(self, template: str, /, **values: object) -> HTMLResponse:
-        return render(template, visit=self, url=self.url, **values)
+    def page(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        return render(template, status, visit=self, url=self.url, **values)
 
     def done(self, back: str, what: str, **figures: int) -> RedirectResponse:
         """Only a word and numbers travel, so that a link cannot make a page say anything else."""

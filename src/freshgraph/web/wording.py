@@ -22,6 +22,7 @@ LABELS = {
     "batch": "Held batch",
     "row": "Bad row",
     "cell": "Bad cell",
+    "erasure": "Erasure",
     "conflict": "Conflict",
     "jump": "Jump",
     "match": "Possible match",
@@ -85,6 +86,10 @@ def counted(amount: int, noun: str) -> str:
 
 def instant(at: datetime) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def field_type(moment: str) -> str:
+    return "date" if re.fullmatch(r"([0-9]{4}-[0-9]{2}-[0-9]{2})?", moment) else "text"
 
 
 def ago(at: datetime) -> str:

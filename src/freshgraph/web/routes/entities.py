@@ -1,5 +1,6 @@
 """Finding an entity, why it is as it is, and a steward's decisions on it."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -7,7 +8,8 @@ from fastapi import APIRouter, Form, HTTPException
 from fastapi.responses import Response
 
 from freshgraph.errors import UsageError
-from freshgraph.resolve.describe import Entity
+from freshgraph.resolve.describe import Entity, NotKnownYet, UnknownRecord
+from freshgraph.web.timeline import chart
 from freshgraph.web.visit import Text, Visit, Visiting, source_of
 
 router = APIRouter(prefix="/entities")
@@ -22,16 +24,27 @@ def search(visit: Visiting, q: str = "", source: str = "") -> Response:
 
 
 @router.get("/{source}")
-def entity_page(visit: Visiting, source: str, key: str) -> Response:
+def entity_page(visit: Visiting, source: str, key: str, as_of: str = "", known_at: str = "") -> Response:
     """The key is spelled as in the record's IRI. It is in the query, since it can be `..` or hold slashes."""
-    entity = _entity(visit, source, key)
+    when, past = {"as_of": as_of, "known_at": known_at}, bool(as_of or known_at)
+    asked = {"source": source, "key": key, "when": when, "past": past}
+    try:
+        entity = _entity(visit, source, key, as_of or None, known_at or None)
+    except NotKnownYet as error:
+        return visit.page("unknown", 404, message=str(error), **asked)
+    # At the same generation, so that it has no record that the visitor's rights were not checked for.
+    timeline = visit.project.timeline(source, *_key_parts(visit, source, key), known_at=entity.generation)
+    known = visit.project.ledger.manifest(entity.generation).committed_at if known_at else None
+    may_write = all(visit.visitor.may_write(source_of(member.record)) for member in entity.members)
     return visit.page(
         "entity",
-        source=source,
-        key=key,
+        **asked,
         entity=entity,
+        known=known,
+        chart=chart(timeline.periods, entity.as_of or known or datetime.now(UTC)),
+        left_out=timeline.left_out,
         neighbours=[each for each in entity.neighbours if visit.visitor.may_read(source_of(each.record))],
-        steward=not entity.withdrawn and all(visit.visitor.may_write(source_of(m.record)) for m in entity.members),
+        steward=may_write and not (past or entity.withdrawn),
     )
 
 
@@ -94,15 +107,20 @@ def undo(visit: Visiting, source: str, key: str, decision: Text, why: Text = "")
     return _decided(visit, source, key)
 
 
-def _entity(visit: Visit, source: str, key: str) -> Entity:
-    """Its values come from all its records, so all their sources must be readable."""
-    visit.chosen(source)
+def _key_parts(visit: Visit, source: str, key: str) -> list[str]:
     ledger = visit.project.ledger
     rendering = ledger.state(ledger.head(), source).rendering
-    parts = key.split("/") if rendering and len(rendering.mapping.key_columns) > 1 else [key]
+    return list(map(unquote, key.split("/") if rendering and len(rendering.mapping.key_columns) > 1 else [key]))
+
+
+def _entity(visit: Visit, source: str, key: str, as_of: str | None = None, known_at: str | None = None) -> Entity:
+    """Its values come from all its records, so all their sources must be readable."""
+    visit.chosen(source)
     try:
-        entity = visit.project.show(source, *map(unquote, parts))
-    except UsageError:
+        entity = visit.project.show(source, *_key_parts(visit, source, key), as_of=as_of, known_at=known_at)
+    except NotKnownYet:
+        raise
+    except UnknownRecord:
         raise HTTPException(404, f'The graph has never had a record of {source} with the key "{key}".') from None
     for member in entity.members:
         visit.reading(source_of(member.record))

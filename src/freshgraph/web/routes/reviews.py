@@ -3,9 +3,9 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException
-from fastapi.responses import Response
+from fastapi.responses import RedirectResponse, Response
 
-from freshgraph.api.reviews import BULK_KINDS, DRIFT_KINDS
+from freshgraph.api.reviews import DRIFT_KINDS
 from freshgraph.errors import UsageError
 from freshgraph.health.findings import differences_from
 from freshgraph.resolve.reviews import KINDS, STEWARD_KINDS, Review
@@ -14,6 +14,8 @@ from freshgraph.web.visit import Shown, Text, Visit, Visiting, refuse_unseen, so
 
 router = APIRouter(prefix="/reviews")
 Decision = Literal["approve", "reject"]
+BULK_KINDS = (*DRIFT_KINDS, *STEWARD_KINDS)
+"""Not erasures, which cannot be undone: each has its own confirm page."""
 
 
 @router.get("")
@@ -30,7 +32,7 @@ def queue(visit: Visiting, source: str = "", kind: str = "", page: int = 1) -> R
     return visit.page(
         "reviews",
         reviews=reviews,
-        selectable=any(visit.visitor.may_write(review.source) for review in reviews),
+        selectable=any(visit.visitor.may_write(review.source) for review in reviews if review.kind != "erasure"),
         groups=groups,
         source=source,
         kind=kind,
@@ -96,10 +98,28 @@ def decide(
     if decision == "reject":
         visit.project.reject(*ids, by=visit.visitor.name, why=why)
         return visit.done(back, "rejected", n=len(reviews))
+    if any(review.kind == "erasure" for review in reviews):
+        if reviews[1:]:
+            raise UsageError("An erasure cannot be undone, so it is approved on its own page. Nothing was changed.")
+        return RedirectResponse(visit.url(f"/reviews/erase/{reviews[0].id}"), 303)
     result = visit.project.approve(*ids, by=visit.visitor.name, why=why)
     if len(result.decisions) == len(reviews):
         return visit.done(back, "decided")
     return visit.done(back, "approved", n=len(reviews) - result.lapsed, lapsed=result.lapsed)
+
+
+@router.get("/erase/{review_id}")
+def confirm_erasure(visit: Visiting, review_id: str) -> Response:
+    return visit.page("erase", review=_open_erasure(visit, review_id))
+
+
+@router.post("/erase/{review_id}")
+def erase(visit: Visiting, review_id: str, understood: Text = "", why: Text = "") -> Response:
+    review = _open_erasure(visit, review_id)
+    if understood != "yes":
+        raise UsageError("Nothing was erased. Tick the box to say that you know it cannot be undone.")
+    visit.project.approve(review.id, by=visit.visitor.name, why=why)
+    return visit.done("/reviews", "erased")
 
 
 @router.get("/{review_id}")
@@ -115,6 +135,14 @@ def _found(visit: Visit, ids: list[str]) -> list[Review]:
     if unknown := set(ids) - {review.id for review in reviews}:
         raise HTTPException(404, f'No review has the id "{min(unknown)}".')
     return reviews
+
+
+def _open_erasure(visit: Visit, review_id: str) -> Review:
+    [review] = _found(visit, [review_id])
+    visit.writing([review.source])
+    if review.kind != "erasure" or review.status != "open":
+        raise HTTPException(409, "This review is not an open erasure. Nothing was changed: look at the queue again.")
+    return review
 
 
 def _last_sweep(visit: Visit, source: str) -> int:
