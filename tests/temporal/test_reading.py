@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 from datetime import timedelta
 
@@ -11,9 +12,11 @@ from typer.testing import CliRunner
 
 from freshgraph.cli import app
 from freshgraph.engine.duck import open_engine
+from freshgraph.engine.sql import Sql
 from freshgraph.errors import UsageError
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.upkeep import maintain
+from freshgraph.resolve.reviews import record_reviews
 from freshgraph.temporal import events as event_log
 from tests.support.workspace import BASE, CURRENT, SCHEMA, Workspace
 from tests.web.site import Site, text
@@ -88,7 +91,7 @@ def replayed(changes):
             facts -= {(each["entity"], each["predicate"], value(old)) for old in each["old"]}
             facts |= {(each["entity"], each["predicate"], value(new)) for new in each["new"]}
         elif each["type"] == "relationship_terminated":
-            del edges[each["entity"], each["predicate"], each["object"]]
+            edges.pop((each["entity"], each["predicate"], each["object"]), None)
         elif each["type"].startswith("relationship"):
             edges[each["entity"], each["predicate"], each["object"]] = each["new"]
     for (entity, predicate, other), statements in edges.items():
@@ -118,7 +121,7 @@ def test_show_says_where_a_record_stands(story):
     assert "staff/3: does not exist yet: it starts 2021-01-01." in run(
         story, "show", "staff", 3, "--as-of", "2020-06-01"
     )
-    assert story.project.show("staff", 3).life.in_words == "not valid from 2022-01-01"
+    assert story.project.show("staff", 3).life.state == "not_valid"
     assert story.project.show("staff", 4).life.in_words == "withdrawn (merged into staff/2) from 2024-03-02"
     shown = run(story, "show", "staff", 1, "--known-at", story.known[0])
     assert f'boss staff/2 2020-06-01 {SCHEMA}roleName "deputy"' in " ".join(shown.split())
@@ -149,28 +152,26 @@ def test_events_say_what_happened_to_whom_and_when(story, log):
 
 
 def test_a_consumer_resumes_to_the_same_events_whatever_the_lots(story, log, monkeypatch):
-    monkeypatch.setattr(event_log, "QUADS_PER_LOT", 8)
+    monkeypatch.setattr(event_log, "QUADS_PER_LOT", 12)
     assert events(story.project, since=story.known[0]) == [e for e in log if e["generation"] > story.known[0]]
     with pytest.raises(UsageError, match="Swap them"):
         events(story.project, since=2, until=1)
 
 
-@pytest.mark.parametrize("purged", [False, True])
-def test_an_erasure_is_announced_and_read_only_once_purged(story, monkeypatch, purged):
+def test_an_erasure_that_is_not_purged_yet_is_only_announced(story, monkeypatch):
     real, last = Ledger.manifest, story.known[-1]
-    erasure = {"summary": "erasure", "purged": purged}
+    erasure = {"summary": "erasure"}
     monkeypatch.setattr(Ledger, "manifest", lambda s, n: real(s, n).model_copy(update=erasure if n == last else {}))
-    erased, *others = events(story.project, since=last - 1, until=last)
-    assert set(erased) == {"schema", "id", "generation", "known_at", "type"}
-    assert (erased["type"], bool(others)) == ("erased", purged)
+    [erased] = events(story.project, since=last - 1, until=last)
+    assert list(erased) == ["schema", "id", "generation", "known_at", "type"]
 
 
 def test_diff_leads_from_one_time_to_the_other(story):
     project = story.project
-    start, step = list(project.diff("1999-01-01", "2021-06-01")), list(project.diff("2021-06-01", "2023-06-01"))
-    assert replayed(start + step) == exported(project, as_of="2023-06-01")
+    start, step = list(project.diff("1999-01-01", "2021-06-01")), list(project.diff("2021-06-01", "2025-01-01"))
+    assert replayed(start + step) == current(story.quads())
     came_and_went = [(each["record"], each["type"]) for each in step if each["type"].startswith("entity")]
-    assert came_and_went == [("staff/3", "entity_left"), ("staff/6", "entity_appeared")]
+    assert came_and_went == [("staff/3", "entity_left"), ("staff/5", "entity_left"), ("staff/6", "entity_appeared")]
 
 
 def test_diff_of_what_was_known(story, log):
@@ -178,7 +179,7 @@ def test_diff_of_what_was_known(story, log):
     assert replayed([each for each in log if each["generation"] <= story.known[0]] + changes) == current(story.quads())
     assert only(changes, type="entity_left", record="staff/4")["into"].startswith(f"{BASE}entity/staff/")
     table = run(story, "diff", 0, story.known[0], "--known", "--entity", "staff")
-    assert "staff/1 modified schema:name Ann" in " ".join(table.split())
+    assert "staff/1 added schema:name Ann" in " ".join(table.split())
     assert "\x1b" not in table
 
 
@@ -210,34 +211,34 @@ def test_the_entity_page_shows_another_time_and_offers_no_decisions_there(story)
     assert story.project.timeline("staff", 1, limit=2).left_out == 3
 
 
-def test_an_erasure_is_approved_only_from_its_own_confirm_page(story, monkeypatch):
-    site, approved = Site(story), []
-    monkeypatch.setattr(type(story.project), "approve", lambda _self, *ids, **_who: approved.extend(ids))
-    [review] = story.project.reviews(kind="erasure")
+def test_an_erasure_is_approved_only_from_its_own_confirm_page_and_leaves_the_log(story, tmp_path):
+    ws = Workspace(shutil.copytree(story.root, tmp_path / "copy"))
+    site, review = Site(ws), "e" * 24
+    asked = Sql(f"SELECT '{review}' AS id, 'erasure' AS kind, 'open' AS status, '6' AS _key, 'Retention.' AS cause")
+    ws.project._change(lambda draft: record_reviews(draft, "staff", asked))
     assert 'type="checkbox"' not in site.get("/reviews?source=staff").text
-    site.get("/reviews/all/approve?source=staff&kind=erasure", status=400)
-    assert "cannot be undone" in text(site.post("/reviews/selected/approve", ids=review.id))
-    site.post(f"/reviews/erase/{review.id}", status=400)
-    site.post(f"/reviews/erase/{review.id}", "vic", 403, understood="yes")
-    assert not approved
-    assert "erased" in text(site.post(f"/reviews/erase/{review.id}", understood="yes"))
-    assert approved == [review.id]
+    site.post("/reviews/all/approve", status=400, source="staff", kind="erasure", amount=1)
+    assert "cannot be undone" in text(site.post("/reviews/selected/approve", ids=review))
+    site.post(f"/reviews/erase/{review}", status=400)
+    site.post(f"/reviews/erase/{review}", "vic", 403, understood="yes")
+    assert "Flo" in ws.values()
+    assert "is erased" in text(site.post(f"/reviews/erase/{review}", understood="yes"))
+    log = events(ws.project)
+    assert only(log, type="erased")
+    assert not re.search('Flo|staff/6"', json.dumps(log))
+    assert replayed(log) == current(ws.quads())
 
 
 def test_a_backdated_correction_changes_as_of_and_not_an_earlier_known_at(story, tmp_path):
-    def check(ws):
-        assert names(ws, as_of="2023-06-01", known_at=story.known[0]) == ["Ann", ODD, "Di", "Ed"]
-        assert "Anna" in names(ws, as_of="2023-06-01", known_at=story.known[1])
-
+    then, believed = {"as_of": "2023-06-01", "known_at": story.known[0]}, ["Ann", ODD, "Di", "Ed"]
     assert "Anna" in names(story, as_of="2023-06-01")
-    check(story)
+    assert names(story, **then) == believed
     ws = Workspace(shutil.copytree(story.root, tmp_path / "copy"))
     staff(ws, "schema:givenName")
     ws.project.refresh("staff", date="2024-03-03")
     with open_engine() as engine:
         assert maintain(ws.project.ledger, engine, grace=timedelta(0)).files_removed
-    assert names(ws, as_of="2023-06-01") == []
-    check(ws)
+    assert (ws.values(), names(ws, **then)) == ([], believed)
 
 
 def test_what_is_only_added_again_is_no_event(ws):

@@ -208,22 +208,23 @@ def _print_changes(changes: Iterator[dict[str, Any]], base: str) -> None:
             return "; ".join(f"{short(name)} {listed(values)}" for name, values in value["attributes"].items())
         return short(value["iri"]) if "iri" in value else str(value["value"])
 
-    def side(change: dict[str, Any], which: str, absent: str) -> str:
-        said = listed(change.get(which, []))
-        if "object" in change and change["type"] != absent:
-            return short(change["object"]) + (f" ({said})" if said else "")
-        return said
-
-    rows = (
-        (
-            unquote(each["record"]) if each["record"] else short(each["entity"]),
-            each["type"].partition("_")[2],
-            short(each.get("predicate", "")),
-            side(each, "old", "relationship_asserted"),
-            short(each.get("into") or "") or side(each, "new", "relationship_terminated"),
+    def row(change: dict[str, Any]) -> tuple[str, str, str, str]:
+        old, new, what = listed(change.get("old", [])), listed(change.get("new", [])), change["type"].partition("_")[2]
+        value = " -> ".join(filter(None, (old, new)))
+        if "object" in change:
+            value = short(change["object"]) + (f" ({value})" if value else "")
+        elif change.get("into"):
+            value = f"into {short(change['into'])}"
+        elif "predicate" in change and not (change["old"] and change["new"]):
+            what = "added" if change["new"] else "removed"
+        return (
+            unquote(change["record"] or "") or short(change["entity"]),
+            what,
+            short(change.get("predicate", "")),
+            value,
         )
-        for each in changes
-    )
+
+    rows = map(row, changes)
     for nth, table in enumerate(iter(lambda: list(islice(rows, _ROWS_PER_TABLE)), [])):
         print(end="\n" if nth else "")
-        print_table(["record", "change", "predicate", "was", "became"], table)
+        print_table(["record", "change", "predicate", "value"], table)

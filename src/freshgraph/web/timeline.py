@@ -1,7 +1,7 @@
 """Where an entity's periods lie on one axis of valid time, in per cent of its width."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from freshgraph.resolve.describe import Period
 
@@ -28,8 +28,10 @@ class Chart:
 
 
 def chart(periods: list[Period], moment: datetime) -> Chart:
-    """An end far in the future runs off the axis, so that the year 9999 does not squeeze out all the rest."""
+    """An end in the future may run off the axis, so that the year 9999 does not squeeze out all the rest."""
+    now = datetime.now(UTC)
     times = [moment, *(each.valid_from for each in periods)]
+    times += [each.valid_to for each in periods if each.valid_to and each.valid_to <= now]
     start, end = min(times), max(times)
     seconds = max((end - start).total_seconds(), 1) / (1 - _MARGIN)
 
