@@ -1,6 +1,10 @@
-"""Data that nobody wrote for these tests, with Python's csv module as the oracle."""
+"""Data that nobody wrote for these tests, with Python's csv module as the oracle.
+
+The slowest checks take a sample of the dates, or with FRESHGRAPH_THOROUGH=1 all of them.
+"""
 
 import csv
+import os
 import random
 import re
 from collections import defaultdict
@@ -9,8 +13,10 @@ from urllib.parse import unquote
 import pyoxigraph
 import pytest
 
+from tests.support.postgres import postgres  # noqa: F401
 from tests.support.workspace import BASE, CURRENT, META, SCHEMA, Workspace
 
+EVERY_DATE = bool(os.environ.get("FRESHGRAPH_THOROUGH"))
 # For each predicate, the names that its column has had.
 SP500 = {
     "name": ["Security", "Name", "Company"],
@@ -105,6 +111,35 @@ def test_for_every_date_the_dated_graphs_give_that_files_good_rows(sp500, versio
         assert found == expected, day
 
 
+def by_entity(rows):
+    found = defaultdict(set)
+    for entity, *fact in rows:
+        found[entity].add(tuple(fact))
+    return sorted(map(sorted, found.values()))
+
+
+def test_as_of_and_postgres_give_each_files_good_rows(sp500, versions, postgres, monkeypatch):  # noqa: F811
+    import psycopg
+
+    ws = sp500[0]
+    monkeypatch.setenv("AIRFLOW_CONN_APP", postgres.uri)
+    ws.settings(targets={"sql": {"type": "postgres", "conn_id": "app", "schema": "sp500"}})
+    ws.project.load("sql")
+    ws.settings()
+    # CRM and ALL are each missing on just one of these.
+    sample = {versions[0].stem, "2015-10-06", "2021-03-11", "2023-03-07", "2023-04-13", versions[-1].stem}
+    with psycopg.connect(postgres.uri) as connection:
+        for day, expected in good_rows(versions):
+            rows = connection.execute(
+                "SELECT key, predicate, value FROM sp500.facts_at(%(at)s) JOIN sp500.aliases_at(%(at)s) USING (entity)",
+                {"at": f"{day}T23:59:59Z"},
+            )
+            assert set(rows) == {(key, *fact) for key, facts in expected.items() for fact in facts}, day
+            if EVERY_DATE or day in sample:
+                answer = ws.project.query("SELECT ?s ?p ?o { ?s ?p ?o }", as_of=day)
+                assert by_entity(answer.rows) == sorted(map(sorted, expected.values())), day
+
+
 def test_current_holds_the_last_sp500_version(sp500, versions):
     *_, (_, expected) = good_rows(versions)
     found = defaultdict(set)
@@ -116,10 +151,15 @@ def test_current_holds_the_last_sp500_version(sp500, versions):
 
 def test_the_sp500_versions_in_shuffled_order_give_the_same_quads(sp500, versions, tmp_path):
     ws = sp500_project(tmp_path, versions, guards={"max_withdrawn": 1})
-    project = ws.project
-    for path in random.Random(500).sample(versions, len(versions)):
+    project, some = ws.project, versions if EVERY_DATE else versions[:20]
+    for path in random.Random(500).sample(some, len(some)):
         project.refresh(date=path.stem)
-    assert ws.quads() == sp500[0].quads()
+    assert ws.quads() == (sp500[0].quads() if EVERY_DATE else known_after(sp500[0], len(some)))
+
+
+def known_after(ws, generation):
+    ws.project.export(ws.root / "then.nq", known_at=generation)
+    return set(pyoxigraph.parse(path=ws.root / "then.nq"))
 
 
 def typed(predicate, datatype):

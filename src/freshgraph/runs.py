@@ -9,6 +9,7 @@ from freshgraph import progress
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.rules import Rules
 from freshgraph.engine.duck import Engine
+from freshgraph.erasure.hashes import erased_since
 from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.position import position_of
@@ -37,9 +38,13 @@ class Run:
 
     def extract(self, source: str, day: date | None, window: Window | None) -> Batch:
         mapping = self.config.mapping(source)
-        position = position_of(Draft(self.ledger, self.engine), mapping)
+        draft = Draft(self.ledger, self.engine)
         batches = Batches(self.rehearsal.storage if self.rehearsal else self.ledger.storage, source)
-        return extract_batch(self.engine, self.config, mapping, batches, position, day, window)
+        batch = extract_batch(draft, self.config, mapping, batches, position_of(draft, mapping), day, window)
+        if erased_since(draft):
+            batches.delete(batch.id)
+            raise TransientError(f"A record was erased while {source} was being read. Run again.")
+        return batch
 
     def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
         if self.rehearsal:

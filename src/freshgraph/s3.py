@@ -105,6 +105,13 @@ class Prefix:
             )
             return sorted(key.removeprefix(self.start) for key in keys if key)
 
+    def etags(self, start: str) -> dict[str, str]:
+        """Of the objects whose names begin with `start`, in order."""
+        with self._translated("list", start):
+            pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=self.start + start)
+            objects = (each for page in pages for each in page.get("Contents", ()))
+            return dict(sorted((each["Key"].removeprefix(self.start), each["ETag"]) for each in objects))
+
     def delete(self, name: str) -> None:
         """The object, and everything under it as a folder."""
         for each in self.names(name):

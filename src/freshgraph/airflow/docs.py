@@ -26,9 +26,9 @@ _NOTICES = """\
 """
 
 HEALTH_DOCS = f"""\
-Every ten minutes, loads whatever each target lacks. Then it alerts on late facts, a source that has stopped, a held
-batch, a gap in a change stream or a climbing rate of stale versions, and delivers every notice that is due.
-**Keep it unpaused.**
+Every ten minutes, loads whatever each target lacks and finishes open erasures. Then it alerts on late facts, a source
+that has stopped, a held batch, a gap in a change stream or a climbing rate of stale versions, and delivers every
+notice that is due. **Keep it unpaused.**
 
 An alert does not make the run red: see `freshgraph status`, or the freshgraph page in the sidebar.
 

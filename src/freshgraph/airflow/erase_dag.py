@@ -48,11 +48,6 @@ class EraseOperator(ProjectOperator):
         return project.erase(source, *key, reason=str((run.conf or {}).get("reason") or ""), by=by).erasures
 
 
-class ResumeErasuresOperator(ProjectOperator):
-    def work(self, project: "Project", context: Context) -> None:
-        project.resume_erasures()
-
-
 def erase_dag(config: ProjectConfig, default_args: dict[str, Any]) -> DAG:
     dag = DAG(
         PREFIX + "erase",

@@ -75,10 +75,12 @@ class CatchUpOperator(ProjectOperator):
         if not project.ledger.head().published:
             raise AirflowSkipException("The ledger holds nothing to load yet.")
         try:
-            return load_and_log(self, project, self.target)
+            loaded = load_and_log(self, project, self.target)
         except LoadPending as pending:
             # Waiting would hold up the checks, and the next run is soon.
             raise AirflowSkipException(str(pending)) from None
+        _resume_erasures(self, project)
+        return loaded
 
 
 class CheckOperator(ProjectOperator):
@@ -105,6 +107,7 @@ class NotifyOperator(ProjectOperator):
 
 class MaintainOperator(ProjectOperator):
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
+        _resume_erasures(self, project)
         done = project.maintain()
         self.log.info(
             "Checkpointed %s; expired %d batch(es); removed %d file(s).",
@@ -113,6 +116,14 @@ class MaintainOperator(ProjectOperator):
             done.files_removed,
         )
         return asdict(done)
+
+
+def _resume_erasures(task: ProjectOperator, project: "Project") -> None:
+    """A target that is still down has a failing task of its own."""
+    try:
+        project.resume_erasures()
+    except TransientError as error:
+        task.log.warning("%s", error)
 
 
 def _log_alerts(task: ProjectOperator, alerts: Sequence["Alert"]) -> None:

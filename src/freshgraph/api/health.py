@@ -44,6 +44,7 @@ class Monitoring(Base):
     ) -> SweepResult:
         """Compare a fresh, full read of each source with what a target holds, by default the first target."""
         names, target = self._named(sources), self.config.target(target)[0]
+        names = [name for name in names if sources or self.config.mapping(name).extract.full_read]
         day, result = as_date(date) if date else None, SweepResult()
         with self._run() as run:
             for name in names:

@@ -94,6 +94,8 @@ def status(context: typer.Context, as_json: Json = False) -> None:
     for name, each in found.sources.items():
         if each.problem:
             print(printable(f"{name}: {each.problem}"))
+    for erasure in found.open_erasures:
+        print(f"Erasure {erasure} is open. Finish it with `freshgraph erasures --resume`.")
     print_alerts(found.alerts)
 
 

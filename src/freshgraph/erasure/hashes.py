@@ -32,6 +32,11 @@ def erased_among(draft: Draft, source: str, keys: Sql) -> list[str]:
     return [key for (key,) in found]
 
 
+def erased_since(draft: Draft) -> bool:
+    """Whether an erasure has been committed since the draft was begun."""
+    return draft.ledger.state(draft.ledger.head(), ERASURES).erased_in > draft.head.generation
+
+
 def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
     """None if a batch's rows name no erased record."""
     references, gone = references_in(mapping), Gone()

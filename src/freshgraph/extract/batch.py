@@ -9,6 +9,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
+from freshgraph.erasure.batches import sifted_file
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.cells import cell_column
 from freshgraph.extract.files import no_file
@@ -18,7 +19,8 @@ from freshgraph.extract.position import Position, reading_signature
 from freshgraph.extract.request import Request, Stamp, Window
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.ledger.batches import Batch, Batches
-from freshgraph.ledger.manifest import Watermark
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.manifest import ERASURES, Watermark
 from freshgraph.quadify.keys import keyed_rows
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,7 @@ def whole_day(day: date, *, by_hand: bool = False) -> Window:
 
 
 def extract_batch(
-    engine: Engine,
+    draft: Draft,
     config: ProjectConfig,
     mapping: Mapping,
     batches: Batches,
@@ -50,7 +52,7 @@ def extract_batch(
     day: date | None,
     backfill: Window | None,
 ) -> Batch:
-    extract, files = mapping.extract, dict[str, str]()
+    engine, extract, files = draft.engine, mapping.extract, dict[str, str]()
     if extract.format == "debezium":
         request, files = _request_of_files(config, mapping, position, day, backfill)
     else:
@@ -73,6 +75,7 @@ def extract_batch(
                 value=epoch_seconds(reading.reached), is_instant=True, reading=reading_signature(mapping)
             )
             rows -= reading.since is None  # The truncate that begins a whole read is not the source's row.
+        file, erased = sifted_file(draft, mapping, file)
         batch = Batch(
             id=batch_id,
             mapping=mapping,
@@ -84,6 +87,8 @@ def extract_batch(
             whole=not extract.versioned or not (backfill or position.watermark or position.files),
             watermark=watermark,
             since=reading.since,
+            erased=erased,
+            erased_in=draft.state(ERASURES).erased_in,
             files=files | dict.fromkeys(reading.unreadable, ""),
         )
         batches.finish(batch, file)

@@ -77,10 +77,10 @@ class Files:
 
 class S3Files(Files):
     def __init__(self, path: str, conn_id: str | None) -> None:
-        from freshgraph.extract.s3_listing import Listing
+        from freshgraph.s3 import Prefix
 
         super().__init__(Path(), path)
-        self.bucket = Listing("/".join(path.split("/")[:3]), conn_id)
+        self.bucket = Prefix("/".join(path.split("/")[:3]), conn_id)
         self._listings: dict[str, list[str]] = {}
         self._etags: dict[str, str] = {}
 

@@ -17,6 +17,7 @@ from freshgraph.health.by_value import by_value
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
+from freshgraph.quadify.dated import node_iris
 from freshgraph.quadify.facts import all_quads, quads_of
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
@@ -42,6 +43,8 @@ class Scope:
     """The generations that the target has yet to load, if all are still within their time."""
     spelled: Callable[[Sql], Sql]
     """An object as the target can hold it."""
+    links: list[str]
+    """The relationships that have nodes in the target."""
 
 
 class Comparison:
@@ -51,7 +54,12 @@ class Comparison:
         self.draft, self.engine, self.rendering, self.scope = draft, draft.engine, rendering, scope
         self.mapping, self.source = rendering.mapping, rendering.mapping.source_name
         self.woven = is_woven(draft, rendering)
-        self.shared = {"value": by_value(Sql("object")), "withdrawn": term("fg:withdrawn"), "parts": scope.parts}
+        self.shared: dict[str, object] = {
+            "value": by_value(Sql("object")),
+            "withdrawn": term("fg:withdrawn"),
+            "parts": scope.parts,
+        }
+        self.shared |= {"nodes": node_iris(scope.links), "has_nodes": bool(scope.links)}
 
     def find(self) -> None:
         """Leaves `findings`."""
@@ -63,7 +71,7 @@ class Comparison:
             engine.table("source_digests", STEPS["source_digests"], quads=self._source_quads(""), **self.shared)
             size = max(1, FACTS_PER_LOT // len(self.rendering.terms))
             of_good = identities(self.draft, self.rendering, self.source, Sql("FROM good"))
-            suspects = engine.table("suspects", STEPS["suspects"], identities=of_good, lot_size=size)
+            suspects = engine.table("suspects", STEPS["suspects"], identities=of_good, lot_size=size, **self.shared)
             self._find_overtaken()
             engine.table("suspect_quads", STEPS["suspect_quads"] + ("" if suspects else " WHERE false"))
         with progress.step(f"{self.source}: examining records", suspects) as advance:

@@ -9,7 +9,8 @@ FROM (SELECT g, subject, sum(hash(hash(predicate, $value))) AS digest FROM read_
 JOIN looked_up USING (g, subject);
 
 -- source_digests: the same for what the source says.
-SELECT part, subject, sum(hash(hash(predicate, $value))) AS digest FROM ($quads) WHERE part IN $parts GROUP BY ALL;
+SELECT part, subject, sum(hash(hash(predicate, $value))) AS digest FROM ($quads)
+WHERE part IN $parts AND predicate <> $withdrawn GROUP BY ALL;
 
 -- suspects: every key on which the two disagree, or whose row was set aside, in lots that fit in memory.
 WITH disagreeing AS (
@@ -18,7 +19,8 @@ WITH disagreeing AS (
 ), keys AS (
     SELECT _key FROM disagreeing WHERE _key IS NOT NULL
     UNION SELECT _key FROM ($identities)
-          WHERE record IN (SELECT subject FROM disagreeing) OR entity IN (SELECT subject FROM disagreeing)
+          WHERE record IN (SELECT if($has_nodes, regexp_replace(subject, '#[^#]*$$', '>'), subject) FROM disagreeing)
+             OR record IN (SELECT subject FROM disagreeing) OR entity IN (SELECT subject FROM disagreeing)
     UNION SELECT _key FROM set_aside ANTI JOIN good USING (_key) WHERE _key IS NOT NULL
 )
 SELECT _key, (row_number() OVER () - 1) // $lot_size AS lot FROM keys;
@@ -29,7 +31,7 @@ FROM read_back JOIN (FROM looked_up JOIN suspects USING (_key)) USING (g, subjec
 
 -- by_key: quads, with the key of the record that they are about and only its latest dated graph.
 SELECT i._key, part, graph, subject, predicate, object
-FROM ($quads) JOIN (SELECT _key, unnest([record, $entity]) AS subject FROM lot) AS i USING (subject)
+FROM ($quads) JOIN (SELECT _key, unnest([record, $entity] || $nodes) AS subject FROM lot) AS i USING (subject)
 WHERE part IN $parts AND (part <> 'sources' OR graph <= $last_graph)
 QUALIFY graph = max(graph) OVER (PARTITION BY i._key, part);
 

@@ -11,7 +11,7 @@ from freshgraph import progress
 from freshgraph.engine.duck import Engine, exact_name
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.dated import record_objects
+from freshgraph.quadify.dated import node_iris, record_objects
 from freshgraph.quadify.nquads import dated_days
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.kinds import entities_of
@@ -29,10 +29,13 @@ _FACT: tuple[str, ...] = ("subject", "predicate", "object")
 THREADS = min(os.cpu_count() or 1, 8)
 
 
-def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[str], until: date | None) -> None:
+def read_back(
+    draft: Draft, rendering: Rendering, target: Target, parts: list[str], until: date | None, links: list[str]
+) -> None:
     """Leaves `looked_up` (g, _key, part, graph, subject, own) and `read_back` (g, subject, predicate, object).
 
     `g` numbers the graphs. The ledger's counts only choose how to read each; all that is compared is the store's.
+    `links` names the relationships that have nodes in the store.
     """
     engine, source, names = draft.engine, rendering.mapping.source_name, rendering.names
     prefix, known = names.dated_graphs(source), draft.scan(source, "aliases")
@@ -69,6 +72,8 @@ def read_back(draft: Draft, rendering: Rendering, target: Target, parts: list[st
             graphs=[f"<{graph}>" for graph in reads.graphs],
             current=len(dated),
             has_current="current" in parts,
+            nodes=node_iris(links),
+            has_nodes=bool(links),
         )
         for g, wanted, size in engine.rows(STEPS["demand"]):
             if g in reads.numbers:

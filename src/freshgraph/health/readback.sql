@@ -5,9 +5,11 @@ FROM listed GROUP BY subject;
 
 -- looked_up: the subjects that stand for the source's records, and the graph in which each does.
 SELECT *, $graphs[g + 1] AS graph FROM (
-    SELECT g, _key, 'sources' AS part, subject, subject AS own FROM dated_subjects
+    SELECT max(g) OVER (PARTITION BY _key) AS g, _key, 'sources' AS part, subject, subject AS own FROM dated_subjects
+    WHERE $has_nodes
+    UNION ALL SELECT g, _key, 'sources', subject, subject FROM dated_subjects WHERE NOT $has_nodes
     UNION ALL
-    SELECT $current, _key, 'current', entity, own FROM ($identities) WHERE $has_current
+    SELECT $current, _key, 'current', unnest([entity] || $nodes), unnest([own] || $nodes) FROM ($identities) WHERE $has_current
 );
 
 -- demand: how many subjects are wanted of each graph, and how many it has, where that is known.

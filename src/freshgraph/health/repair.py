@@ -67,6 +67,7 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
         result.include(settle(draft))
     if engine.value("SELECT count(*) FROM mending WHERE store_slip"):
         keys = Sql("SELECT _key FROM mending WHERE store_slip")
+        draft.concern(sql("SELECT $source AS source, _key FROM ($keys)", source=source, keys=keys), restate=True)
         engine.table("ledger_quads", published_quads(draft, rendering, keys))
         engine.table("rewritten", STEPS["rewritten"])
         draft.changes += draft.write("changes", Sql("FROM rewritten"))

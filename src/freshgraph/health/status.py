@@ -5,6 +5,7 @@ from datetime import datetime
 
 from freshgraph.config.cadence import freshness_target
 from freshgraph.config.project import ProjectConfig
+from freshgraph.erasure.procedure import unfinished
 from freshgraph.health.alerts import all_alerts
 from freshgraph.health.freshness import Freshness, Loads, TargetStatus
 from freshgraph.health.trend import slope_per_day
@@ -37,6 +38,7 @@ class Status:
     targets: dict[str, TargetStatus]
     alerts: list[Alert]
     open_reviews: int
+    open_erasures: list[str]
 
 
 def project_status(draft: Draft, config: ProjectConfig, only: str | None = None) -> Status:
@@ -51,6 +53,7 @@ def project_status(draft: Draft, config: ProjectConfig, only: str | None = None)
         targets=loads.targets,
         alerts=sorted((each for each in alerts if not each.resolved_at), key=lambda each: each.fired_at),
         open_reviews=sum(sum(each.open_reviews.values()) for each in sources.values()),
+        open_erasures=unfinished(draft.ledger.storage),
     )
 
 

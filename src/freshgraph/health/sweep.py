@@ -1,5 +1,6 @@
 """One sweep of one source against one target, from the two reads to its record in the ledger."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import duckdb
@@ -23,6 +24,7 @@ from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.health import Sweep
+from freshgraph.ledger.manifest import ERASURES
 from freshgraph.ledger.receipts import Receipt, Receipts
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.rendering import Rendering
@@ -80,13 +82,16 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
         marker, draft = loader.checked_marker(), loader.draft
         if marker and not marker.complete:
             raise TransientError(f"{target} is part way through a load, so it cannot be swept. Refresh it first.")
+        if marker and marker.generation < draft.ledger.manifest(draft.state(ERASURES).erased_in).published:
+            raise TransientError(f"{target} has yet to load an erasure, so it cannot be swept. Refresh it first.")
         rendering = _rendering(run, draft, source)
         day, until = _dates(run, draft, rendering, day)
         held_parts = marker.graphs.split() if marker else loader.parts
         parts = [part for part in held_parts if part == "sources" or (part == "current" and not until)]
         if not parts:
             raise _NoHistory(f"{target} keeps no history, so it cannot be compared with the snapshot of {day}.")
-        read_back(draft, rendering, store, parts, until)
+        links = [] if run.config.target(target)[1].type == "postgres" else rendering.links
+        read_back(draft, rendering, store, parts, until, links)
         after = loader.checked_marker()
         if (after and after.epoch) != (marker and marker.epoch):
             raise TransientError(f"{target} was wiped or rebuilt while it was being read. Sweep it again.")
@@ -95,19 +100,20 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
     if rendering.mapping.extract.mode == "cdc":
         batch = _read_beside_stream(draft, config, rendering.mapping, batches, at, day)
     else:
-        batch = extract_batch(engine, config, rendering.mapping, batches, Position(), day, None)
+        batch = extract_batch(draft, config, rendering.mapping, batches, Position(), day, None)
         use_batch(engine, batches, batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
-    scope = Scope(target, parts, at, until, _waiting(draft, rendering, receipt, marker), store.spelled)
+    scope = Scope(target, parts, at, until, _waiting(draft, rendering, receipt, marker), store.spelled, links)
     Comparison(draft, rendering, scope).find()
 
     summary = {row["kind"]: row for row in engine.records(STEPS["summary"])}
     drift = {kind: row for kind, row in summary.items() if kind in DRIFT}
+    counts = SweepCounts(**{kind: row["records"] for kind, row in summary.items()})
     return Sweep(
         id=0,
         target=target,
         at=at,
-        counts=SweepCounts(**{kind: row["records"] for kind, row in summary.items()}),
+        counts=replace(counts, by_policy=counts.by_policy + batch.erased),
         alerting=dict.fromkeys(DRIFT, 0) | {kind: row["alerting"] for kind, row in drift.items()},
         store_side={kind: row["store_side"] for kind, row in drift.items()},
         samples={kind: row["samples"] for kind, row in drift.items()},
@@ -125,7 +131,7 @@ def _read_beside_stream(
 ) -> Batch:
     """The stream is read second, so that it has every change that the full read saw."""
     engine = draft.engine
-    batch = extract_batch(engine, config, as_snapshot(mapping), batches, Position(), day, None)
+    batch = extract_batch(draft, config, as_snapshot(mapping), batches, Position(), day, None)
     find_unread(draft, config, mapping, batches, at, batch.day)
     # The stream's own columns, such as its operation, are not in the full read.
     engine.view(
@@ -182,6 +188,8 @@ def _waiting(draft: Draft, rendering: Rendering, receipt: Receipt | None, marker
 
 
 def _record(draft: Draft, config: ProjectConfig, source: str, found: Sweep) -> Sweep:
+    if found.counts and draft.state(ERASURES).erased_in > found.ledger_generation:
+        raise TransientError(f"A record was erased while {source} was being swept. Sweep it again.")
     recorded = found.model_copy(update={"id": draft.generation})
     if recorded.counts:
         kept = sql("FROM findings WHERE kind IN $drift ORDER BY kind, _key", drift=DRIFT)

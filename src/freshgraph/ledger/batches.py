@@ -23,6 +23,10 @@ class Batch(Stored):
     whole: bool
     """Whether it holds every row of the source."""
     watermark: Watermark | None = None
+    erased: int = 0
+    """How many erased records it named. Their rows are left out, though `rows` counts them."""
+    erased_in: int = 0
+    """The generation of the last erasure that it has been sifted for."""
     since: datetime | None = None
     """The moment from which it is a net change. It says nothing true of the source at any other."""
     files: dict[str, str] = {}

@@ -29,7 +29,7 @@ def latest_statements(rows: Sql) -> Sql:
     return sql(STEPS["latest"], rows=rows)
 
 
-def as_mapped(draft: Draft, rendering: Rendering, *tables: str) -> Sql:
+def as_mapped(draft: Draft, rendering: Rendering, *tables: str, everything: bool = False) -> Sql:
     """Tables with one cell for each of the mapping's columns, under whichever name it was stored."""
     names = {column: rendering.stored_names(column) for column in rendering.mapping.columns}
     every_name = list(dict.fromkeys(name for each in names.values() for name in each))
@@ -37,7 +37,7 @@ def as_mapped(draft: Draft, rendering: Rendering, *tables: str) -> Sql:
         f"{f'coalesce({cell_columns(stored)})' if stored[1:] else cell_column(column)} AS {cell_column(column)}"
         for column, stored in names.items()
     )
-    scan = draft.scan(rendering.mapping.source_name, *tables, cells=every_name)
+    scan = draft.scan(rendering.mapping.source_name, *tables, cells=every_name, everything=everything)
     return Sql(f"(SELECT {column_names(tables[0])}, {cells} FROM {scan})")
 
 

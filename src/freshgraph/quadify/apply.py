@@ -8,12 +8,14 @@ from datetime import datetime
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql
+from freshgraph.erasure.batches import sifted_file
 from freshgraph.errors import UsageError
 from freshgraph.extract.batch import epoch_seconds, start_of, use_batch
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
-from freshgraph.ledger.manifest import SourceState
+from freshgraph.ledger.manifest import ERASURES, SourceState
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.events import take_events
 from freshgraph.quadify.intake import Intake, Rank, in_era, take_nothing
@@ -23,7 +25,7 @@ from freshgraph.quadify.renderings import outdated_renderings, rendering_for
 from freshgraph.quadify.screen import screen
 from freshgraph.quadify.snapshot import Snapshot
 from freshgraph.quadify.timing import note_run
-from freshgraph.quadify.watermark import take_versions
+from freshgraph.quadify.watermark import leave_out_rolled_back, take_versions
 from freshgraph.resolve import guards
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.kinds import adopt_rules
@@ -58,6 +60,9 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
             log.info("%s: another run has read these changes meanwhile. The next one goes on from there.", source)
             batch = batch.model_copy(update={"rows": 0, "watermark": None, "whole": False})
             use_no_rows(draft, mapping)
+        elif batch and batch.erased_in < draft.state(ERASURES).erased_in:
+            sifted, _ = sifted_file(draft, batch.mapping, batches.rows(batch.id, draft.engine.scratch))
+            draft.engine.view("batch", Sql(f"FROM {parquet([sifted])}"))
         elif batch:
             use_batch(draft.engine, batches, batch.id)
         else:
@@ -177,6 +182,8 @@ def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) ->
         )
     if afresh:
         begin_era(state, batch.read_at)
+    if follows:
+        leave_out_rolled_back(draft, rendering)
     if mapping.extract.has_events:
         return take_events(draft, rendering, batch, end_others=rekeyed)
     if follows:

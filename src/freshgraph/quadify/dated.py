@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from freshgraph.engine.sql import Sql, literal, sql
+from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.terms import TermColumn
@@ -31,6 +31,12 @@ def record_iri(rendering: Rendering, link: str = "") -> Sql:
     """With `link`, that of one of its relationships. No key holds a `#`."""
     rest = sql("_key || $fragment", fragment=f"#{link}") if link else KEY
     return iri_of(rendering.names.records(rendering.mapping.source_name), rest)
+
+
+def node_iris(links: list[str]) -> Sql:
+    """A list of those of the record whose IRI is `record`."""
+    each = (sql("record[: -2] || $end", end=f"#{link}>") for link in links)
+    return Sql(f"CAST([{joined(each)}] AS VARCHAR[])")
 
 
 def record_objects(rendering: Rendering) -> list[Objects]:

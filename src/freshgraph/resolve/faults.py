@@ -81,7 +81,7 @@ def review_faults(
         "reviewed",
         "FROM $all WHERE kind NOT IN $others",
         all=latest_reviews(draft, source),
-        others=("batch", *STEWARD_KINDS),
+        others=("batch", "erasure", *STEWARD_KINDS),
     )
 
     gone = []

@@ -12,6 +12,7 @@ from freshgraph.quadify.apply import begin_era, record_batch, snapshot_rank, use
 from freshgraph.quadify.intake import Intake
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
+from freshgraph.quadify.validity import RETIRED
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.records import stored_rendering
@@ -31,10 +32,11 @@ def retire(draft: Draft, source: str) -> RunResult:
         today = start_of(draft.now.date()) if rendering.mapping.extract.dated else draft.now
         at = max([today, *(rank.at for rank in snapshot_ranks(draft, source))])
         intake = Snapshot(draft, rendering, snapshot_rank(state, at, draft.now)).take()
+    draft.engine.table("fresh", "SELECT * REPLACE ($retired AS _place) FROM fresh", retired=RETIRED)
     published = publish(draft, rendering, intake)
     if intake.rank:
         draft.snapshots_at[source] = intake.rank.at
-    close_reviews(draft, source, "resolved", sql("kind NOT IN $settled", settled=STEWARD_KINDS))
+    close_reviews(draft, source, "resolved", sql("kind NOT IN $settled", settled=("erasure", *STEWARD_KINDS)))
     counts = SourceCounts(withdrawn=published.withdrawn)
     result = RunResult(draft.published, published.added, published.removed, {source: counts})
     result.include(settle(draft))

@@ -89,14 +89,12 @@ def find_reviews(draft: Draft, ids: list[str]) -> list[Review]:
 
 def sources_with(draft: Draft, where: Sql) -> list[str]:
     """One scan of the ids in all files is far quicker than a query for each source."""
-    owners = {each.path: name for name in draft.head.sources for each in draft.segments(name, "reviews")}
-    segments = [each for name in draft.head.sources for each in draft.segments(name, "reviews")]
-    if not segments:
+    owned = [(name, each) for name in draft.head.sources for each in draft.segments(name, "reviews")]
+    if not owned:
         return []
-    files = draft.engine.rows(
-        "SELECT DISTINCT filename FROM $files WHERE $where", files=draft.read(segments), where=where
-    )
-    return sorted({name for path, name in owners.items() for (file,) in files if file.endswith(path)})
+    files = draft.read([segment for _, segment in owned])
+    found = draft.engine.rows("SELECT DISTINCT file_index FROM $files WHERE $where", files=files, where=where)
+    return sorted({owned[index][0] for (index,) in found})
 
 
 def record_reviews(draft: Draft, source: str, rows: Sql) -> None:

@@ -4,6 +4,13 @@ from freshgraph.config.vocabulary import XSD
 from freshgraph.engine.sql import Sql, sql, steps_beside
 
 STEPS = steps_beside(__file__)
+TABLE_OF = {
+    "entity": "entities",
+    "record": "aliases",
+    "redirect": "aliases",
+    "fact": "facts",
+    "relationship": "relationships",
+}
 _INTEGERS = ["integer", "long", "int", "short", "byte", "unsignedLong", "unsignedInt", "unsignedShort", "unsignedByte"]
 _INTEGERS += [f"{sign}Integer" for sign in ("positive", "negative", "nonPositive", "nonNegative")]
 _NUMBERS = [*_INTEGERS, "decimal", "double", "float"]
