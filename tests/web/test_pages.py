@@ -86,7 +86,7 @@ def test_search_finds_a_key_that_needs_escaping(site):
 
 def test_every_route_needs_a_login_and_says_where_to_get_one(site):
     routes = every_route(site.app)
-    assert len(routes) == 21
+    assert len(routes) == 23
     for method, path in routes:
         assert site.client.request(method, ROOT + path).status_code == 401, path
     login = "https://airflow.test/airflow/api/v2/auth/login?next=%2Fairflow%2Ffreshgraph%2Falerts%2Fabc"
@@ -236,7 +236,7 @@ def test_a_held_batch_and_a_failed_sweep_have_pages_too(ws):
     assert "failed" in text(site.get("/sources/crm"))
     assert "Held batch" in text(site.get("/reviews")) and "Withdrawn 1" in text(site.get(f"/reviews/{review.id}"))
     site.post("/reviews/selected/approve", ids=review.id)
-    assert "2024-03-02 withdrawn 2024-03-01 schema:name Ada" in text(site.get("/entities/crm?key=1"))
+    assert "2024-03-02 withdrawn ceased 2024-03-01 schema:name Ada" in text(site.get("/entities/crm?key=1"))
 
 
 def test_late_facts_and_a_lagging_target_stand_out(ws):
