@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import first_load, matching, pages, pipeline, sweep, traffic
+from benchmarks import as_of, first_load, matching, pages, pipeline, postgres, sweep, traffic
 from benchmarks.measure import Report, install_peer
 
-PARTS = ("pipeline", "first_load", "traffic", "matching", "pages")
+PARTS = ("pipeline", "first_load", "traffic", "matching", "pages", "postgres", "as_of")
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
 parser.add_argument("--rows", type=int, nargs="+", default=[10_000, pipeline.FULL_SIZE], help="for the pipeline")
+parser.add_argument("--scale", type=float, default=1, help="the share of their full size, for postgres and as_of")
 arguments = parser.parse_args()
 (work := Path(".bench").resolve()).mkdir(exist_ok=True)
 report = Report()
@@ -40,4 +41,10 @@ if "matching" in arguments.only:
 if "pages" in arguments.only:
     with scratch() as folder:
         pages.run(report, folder)
+if "postgres" in arguments.only:
+    with scratch() as folder:
+        postgres.run(report, folder, arguments.scale)
+if "as_of" in arguments.only:
+    with scratch() as folder:
+        as_of.run(report, folder, arguments.scale)
 sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)

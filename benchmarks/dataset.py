@@ -23,11 +23,13 @@ FACTS = {
 }
 
 
-def write_rows(path: Path, rows: int, changed: bool = False) -> Path:
-    """With `changed`, every 50th row has a new head count and a new time."""
+def write_rows(path: Path, rows: int, changed: bool = False, every: int = 50) -> Path:
+    """With `changed`, one row in `every` has a new head count and a new time."""
     path.parent.mkdir(parents=True, exist_ok=True)
     columns = ", ".join(f"{expression} AS {column}" for column, (_, _, expression) in FACTS.items())
-    numbered = f"SELECT i, ({changed} AND i % 50 = 11)::INTEGER AS edits FROM range({rows}) AS numbers(i)"
+    numbered = (
+        f"SELECT i, ({changed} AND i % {every} = {11 % every})::INTEGER AS edits FROM range({rows}) AS numbers(i)"
+    )
 
     duckdb.execute(f"COPY (SELECT i AS id, {columns} FROM ({numbered})) TO ?", [str(path)])
     return path

@@ -12,13 +12,13 @@ import psycopg
 import pytest
 from psycopg.sql import SQL, Identifier
 
-from freshgraph.engine.sql import Sql
 from freshgraph.errors import ConfigError, TargetError, TargetMismatch, TransientError
+from freshgraph.health import readback
 from freshgraph.results import SweepCounts
 from freshgraph.targets.postgres.store import PostgresTarget
-from tests.entities.helpers import DAY1, DAY2, DAY3, DAY4, companies, give
+from tests.entities.helpers import COLUMNS, DAY1, DAY2, DAY3, companies, give
 from tests.support.postgres import PASSWORD, free_port, postgres  # noqa: F401
-from tests.support.workspace import BASE, SCHEMA
+from tests.support.workspace import SCHEMA
 
 TABLES = ("entities", "aliases", "facts", "relationships")
 PEOPLE = "id,name,since,until,employer,hired,role,why,successor\n"
@@ -75,17 +75,15 @@ def names(db, relation="current_facts"):
 
 def test_matching_late_data_a_decision_and_a_new_mapping_give_what_a_rebuild_does(ws, db):
     companies(ws, name={"precedence": ["erp"]})
-    give(ws, "crm", DAY1, "1,a,Acme,10,x;y", "2,b,Bee")
+    give(ws, "crm", DAY3, "1,a,Acme,12,x")
     give(ws, "erp", DAY3, "7,a,Acme Inc,12,z")
-    give(ws, "crm", DAY4, "1,a,Acme,10,x")
+    ws.mapping("crm", entity="company", type="schema:Corporation", predicate_mapping=COLUMNS)
     give(ws, "crm", DAY2, "1,a,Late,10,x;y", "2,b,Bee")
     assert names(db, f"facts_at('{DAY2} 12:00Z')") == ["Bee", "Late"]
     assert names(db) == ["Acme Inc"]
     assert db("SELECT source, key FROM current_aliases ORDER BY 1") == [("crm", "1"), ("erp", "7"), (None, None)]
     ws.project.pick("crm/1", "name", value="Chosen")
-    ws.mapping("erp", entity="company", type="schema:Corporation")
-    give(ws, "erp", DAY4, "7,a,Acme Inc")
-    assert db.column("SELECT value FROM current_facts") == ["10", "Chosen", f"{SCHEMA}Corporation", "x"]
+    assert db.column("SELECT value FROM current_facts") == ["12", "Chosen", f"{SCHEMA}Corporation", "x", "z"]
     assert_as_rebuilt(ws, db)
 
 
@@ -202,31 +200,31 @@ def test_a_crash_a_wipe_a_second_loader_and_a_foreign_ledger(ws, db, monkeypatch
     assert names(db, "facts") == ["Other"] and db("SELECT n FROM theirs") == [(1,)]
 
 
-def test_the_sweep_finds_drift_and_restating_mends_it(ws, db):
+def test_the_sweep_finds_drift_and_a_repair_mends_it(ws, db, monkeypatch):
     ws.mapping(predicate_mapping={"name": "schema:name", "of": {"predicate_uri": "schema:of", "references": "crm"}})
     ws.snapshot(DAY1, "id,name,of\n1,Acme,\n2,Bee,\n3,Cee,1\n4,Dee,1\n")
     whole = db.everything()
     db("UPDATE facts SET value = E'Wr\\tong' WHERE value = 'Acme'; DELETE FROM facts WHERE value = 'Bee'")
     db("UPDATE relationships SET object = 'no iri' WHERE entity = (SELECT entity FROM aliases WHERE key = '3')")
-    assert ws.project.reconcile().sources == {"crm": SweepCounts(missing_in_graph=1, different=2)}
+    drift = {"crm": SweepCounts(missing_in_graph=1, different=2)}
+    assert ws.project.reconcile().sources == drift
+    monkeypatch.setattr(readback, "LOOK_UP_COST", 0)  # As for a small source among large ones.
+    assert ws.project.reconcile().sources == drift
 
-    def concern(records):
-        def change(draft):
-            draft.concern(Sql(records), restate=True)
-            draft.state("crm").last_read_at = draft.now
-
-        ws.project._change(change)
-        ws.project.load()
-
-    concern("SELECT 'crm' AS source, unnest(['1', '2', '3']) AS _key")
+    ws.project.approve(*(review.id for review in ws.project.reviews()))
+    assert ws.project.reconcile(repair=True).repaired == 1
     assert db.everything() == whole
 
-    # This is how an erasure names an entity of which the ledger no longer knows.
-    [acme] = db.column("SELECT entity FROM aliases WHERE key = '1'")
-    concern(f"SELECT NULL::VARCHAR AS source, '<{acme}>' AS _key")
-    with ws.project._run() as run, run.open_target("app", writing=True) as target:
-        target.purge()
-    assert acme.startswith(BASE) and acme not in str(db.everything())
+
+def test_an_erasure_leaves_nothing_even_of_what_a_lagging_target_still_held(ws, db):
+    ws.mapping(predicate_mapping={"name": "schema:name", "of": {"predicate_uri": "schema:of", "references": "crm"}})
+    ws.snapshot(DAY1, "id,name,of\nsecret1,secret,\nsecret2,secret,\n3,Cee,secret1\n")
+    [erased] = db.column("SELECT object FROM relationships")
+    ws.project.erase("crm", "secret1", reason="asked")
+    assert db.column("SELECT key FROM aliases") == ["3", "secret2"] and erased not in str(db.everything())
+    commit(ws, DAY2, "id,name,of\n3,Cee 2,\nsecret2,secret too,\n")
+    ws.project.erase("crm", "secret2", reason="asked")
+    assert "secret" not in str(db.everything()) and names(db, "facts") == ["Cee", "Cee 2"]
 
 
 def test_what_cannot_be_used_is_refused_with_a_remedy(ws, db, postgres, monkeypatch):  # noqa: F811

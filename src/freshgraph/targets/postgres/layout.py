@@ -21,7 +21,10 @@ class Table:
     """The columns that, with `entity` and `valid_from`, tell a row from all others."""
     derived: dict[str, str]
     indexes: tuple[str, ...]
-    """None has `valid_to`, so that closing a row is a heap-only update. SP-GiST takes text of any length."""
+    """None has `valid_to`, so that closing a row is a heap-only update.
+
+    A B-tree refuses long text, and a hash index crawls where many rows are alike, as values are and keys are not.
+    """
     always_dated: bool = True
 
     @property
@@ -37,7 +40,7 @@ TABLES = (
         "the source records of each entity, and (with no source and no times) its retired ids",
         {"alias": _IRI},
         {"source": "text", "key": "text"},
-        ("(entity)", "USING spgist (alias)", "USING spgist (key)"),
+        ("(entity)", "USING hash (alias)", "USING hash (key)"),
         always_dated=False,
     ),
     Table(
@@ -45,7 +48,7 @@ TABLES = (
         "the values of each entity",
         {"predicate": _IRI, "value": "text NOT NULL", "datatype": "text NOT NULL", "language": "text"},
         {"number": "numeric", "instant": "timestamptz"},
-        ("(entity, valid_from)", "(predicate)", "USING spgist (value)"),
+        ("(entity, valid_from)", "(predicate, left(value, 200))"),
     ),
     Table(
         "relationships",

@@ -84,7 +84,7 @@ class PostgresTarget:
     def query(self, sparql: str, names: Names, prefixes: dict[str, str]) -> Answer:
         raise UsageError(
             f"The target {self.session.target} is Postgres, which answers SQL and not SPARQL. Query the views in its "
-            f'schema "{self.session.schema}", or add --as-of to have the ledger answer.'
+            f'schema "{self.session.schema}", or have the ledger answer, with --as-of and no target.'
         )
 
     def probe(self, names: Names) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Writes the timeline, or what has changed in it, into Postgres. A load is one transaction, marker and all."""
 
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,12 +17,13 @@ from freshgraph.targets.postgres.layout import TABLES, Table, create_indexes, cr
 from freshgraph.targets.postgres.store import PostgresTarget
 from freshgraph.targets.protocol import Load, Marker
 from freshgraph.targets.standing import Standing
-from freshgraph.temporal.plain import plain_rows
+from freshgraph.temporal.plain import TABLE_OF, plain_rows
 from freshgraph.temporal.timeline import erases_midway, timeline_changes, whole_timeline
 
 STEPS = steps_beside(__file__)
-Part = list[Callable[[], None]]
-"""Statements whose rows are already in files, so that they need nothing more of the engine."""
+FILES_AHEAD = 8
+Statement = Callable[[], None]
+"""Its rows are already in a file, so it needs nothing more of the engine."""
 
 
 class TimelineWriter:
@@ -79,52 +81,52 @@ class TimelineWriter:
             for table in TABLES:
                 self.session.run("ANALYZE $schema.$table", table=Sql(table.name))
 
-    def _write(self, parts: Iterator[Part]) -> None:
-        """Postgres takes one part while the next is worked out."""
+    def _write(self, statements: Iterator[Statement]) -> None:
+        """Postgres runs them in order, while the rows of the next are worked out."""
         with ThreadPoolExecutor(1) as pool, progress.counted(f"{self.standing.name}: writing rows") as count:
-            sending: list[Future[None]] = []
+            queued: deque[Future[None]] = deque()
             try:
-                for part in parts:
-                    for each in sending:
-                        each.result()
+                for statement in statements:
+                    queued.append(pool.submit(statement))
+                    while queued and (queued[0].done() or len(queued) > FILES_AHEAD):
+                        queued.popleft().result()
                     count(self.added + self.removed - count.done)
-                    sending = [pool.submit(statement) for statement in part]
-                for each in sending:
+                for each in queued:
                     each.result()
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 self.session.cancel()
                 raise
 
-    def _everything(self) -> Iterator[Part]:
+    def _everything(self) -> Iterator[Statement]:
         for rows in whole_timeline(self.draft):
             self.engine.table("new_rows", rows)
-            yield list(self._insertions(Sql("FROM new_rows")))
+            yield from self._insertions(Sql("FROM new_rows"))
 
-    def _changes(self, since: int) -> Iterator[Part]:
-        engine = self.engine
+    def _changes(self, since: int) -> Iterator[Statement]:
         self.session.run(STEPS["by_index"])
-        engine.table("cleared", "SELECT '' AS entity WHERE false")
+        self.engine.table("cleared", "SELECT '' AS entity WHERE false")
         for was, now in timeline_changes(self.draft, since):
-            engine.table("row_changes", STEPS["difference"], was=was, now=now)
-            yield [
-                *self._clearings(),
-                *self._amendments("gone"),
-                *self._amendments("ends"),
-                *self._insertions(Sql("FROM row_changes WHERE change = 'new'")),
-            ]
-        yield [*self._clearings(), *self._unlinkings()]
+            changed = self.engine.table("row_changes", STEPS["difference"], was=was, now=now)
+            yield from self._clearings()
+            if changed:
+                yield from self._amendments("gone")
+                yield from self._amendments("ends")
+                yield from self._insertions(Sql("FROM row_changes WHERE change = 'new'"))
+        yield from self._clearings()
+        yield from self._unlinkings()
 
-    def _insertions(self, rows: Sql) -> Iterator[Callable[[], None]]:
-        for table in TABLES:
+    def _insertions(self, rows: Sql) -> Iterator[Statement]:
+        for table in self._tables_of(rows):
             if file := self._file(plain_rows(table.name, rows), joined(table.columns)):
                 yield partial(self._insert, table, file)
 
-    def _amendments(self, change: str) -> Iterator[Callable[[], None]]:
+    def _amendments(self, change: str) -> Iterator[Statement]:
         """`change` names the rows of `row_changes`, and the step that applies them."""
-        for table in TABLES:
+        rows = Sql(f"FROM row_changes WHERE change = '{change}'")
+        for table in self._tables_of(rows):
             columns = joined(["entity", *table.identity, "valid_from", "valid_to"])
-            if file := self._file(plain_rows(table.name, Sql(f"FROM row_changes WHERE change = '{change}'")), columns):
+            if file := self._file(plain_rows(table.name, rows), columns):
                 # Only `=` can use an index, which keeps the planner to the one on the entity.
                 indexed = ["entity", "valid_from"] if table.always_dated else ["entity"]
                 same = all_of(
@@ -133,19 +135,23 @@ class TimelineWriter:
                 )
                 yield partial(self._amend, table, file, columns, [(STEPS[change], table.name, same)])
 
-    def _clearings(self) -> Iterator[Callable[[], None]]:
+    def _clearings(self) -> Iterator[Statement]:
         """Of the entities that are written afresh, and have not been cleared yet."""
         if file := self._file(Sql(STEPS["uncleared"]), Sql("entity")):
             self.engine.table("cleared", "SELECT DISTINCT entity FROM restated")
             steps = [(STEPS["gone"], table.name, Sql("t.entity = s.entity")) for table in TABLES]
             yield partial(self._amend, TABLES[0], file, Sql("entity"), steps)
 
-    def _unlinkings(self) -> Iterator[Callable[[], None]]:
+    def _unlinkings(self) -> Iterator[Statement]:
         """An id that an erasure has left with no entity goes from other entities' rows too."""
         if file := self._file(Sql("SELECT entity[2 : -2] AS entity FROM erased"), Sql("entity")):
             ends = {"relationships": "object", "aliases": "alias"}
             steps = [(STEPS["unlink"], table, Sql(f"t.{column} = s.entity")) for table, column in ends.items()]
             yield partial(self._amend, TABLES[0], file, Sql("entity"), steps)
+
+    def _tables_of(self, rows: Sql) -> list[Table]:
+        names = {TABLE_OF[what] for (what,) in self.engine.rows(f"SELECT DISTINCT what FROM ({rows})")}
+        return [table for table in TABLES if table.name in names]
 
     def _file(self, rows: Sql, columns: Sql) -> Path | None:
         """In order of entity, so that an entity's rows share a page and an index is walked once."""
