@@ -1,8 +1,11 @@
 """One DuckDB session: bounded memory, spilling to a scratch folder that goes when it closes."""
 
 import glob
+import os
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,11 +20,11 @@ UNREADABLE_FILE = (duckdb.InvalidInputException, duckdb.IOException)
 
 
 class Engine:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path, defined: set[str]) -> None:
         self.connection = connection
         self.scratch = scratch
         self._kinds: dict[str, str] = {}
-        self._defined: set[str] = set()
+        self._defined = defined
 
     def define(self, functions: str) -> None:
         """Load a file of functions from beside this one, once."""
@@ -37,6 +40,16 @@ class Engine:
         """Keep a query's rows under `name`, and return how many there are."""
         self._claim(name, "TABLE")
         return int(self.value(f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {template}", **values))
+
+    def table_if_plain(self, name: str, query: Sql) -> bool:
+        """False, leaving no such table, if the query comes to a call of `not_plain()`."""
+        try:
+            self.table(name, query)
+        except duckdb.InvalidInputException as error:
+            if "not_plain" not in str(error):
+                raise
+            return False
+        return True
 
     def numbered(self, name: str, query: Sql, order: str) -> int:
         """Keep a query's rows as `name`, with `_place` from 1 in this order. A window takes three times as long."""
@@ -88,7 +101,7 @@ class Engine:
     def beside(self) -> Iterator["Engine"]:
         """For another thread: it shares this engine's memory limit, but not its tables."""
         with self.connection.cursor() as connection:
-            yield Engine(connection, self.scratch)
+            yield Engine(connection, self.scratch, self._defined)
 
     def _claim(self, name: str, kind: str) -> None:
         """A table cannot replace a view, nor a view a table."""
@@ -120,20 +133,40 @@ def text_bytes(column: Any) -> memoryview:
     return memoryview(data).cast("B")[bounds[column.offset] : bounds[-1]]
 
 
+@dataclass
+class _Database:
+    connection: duckdb.DuckDBPyConnection
+    defined: set[str] = field(default_factory=set)
+
+
+# Opening a database and defining its functions takes as long as a small page, so the last one is kept for the next use.
+_idle: deque[_Database] = deque(maxlen=1)
+os.register_at_fork(before=_idle.clear)  # Its threads would not come along.
+
+
+def _database(memory: int, scratch: str) -> _Database:
+    with suppress(IndexError, duckdb.NotImplementedException):  # One that has spilled cannot change its folder.
+        database = _idle.pop()
+        database.connection.execute(sql("SET temp_directory = $s; SET memory_limit = $m", s=scratch, m=f"{memory}B"))
+        return database
+    config: dict[str, Any] = {
+        "memory_limit": f"{memory}B",
+        "temp_directory": scratch,
+        "preserve_insertion_order": False,
+        "arrow_large_buffer_size": True,
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    return _Database(duckdb.connect(config=config))
+
+
 @contextmanager
 def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
     with TemporaryDirectory(prefix="freshgraph-") as scratch:
-        config: dict[str, Any] = {
-            "memory_limit": f"{memory}B",
-            "temp_directory": scratch,
-            "preserve_insertion_order": False,
-            "arrow_large_buffer_size": True,
-            "autoinstall_known_extensions": False,
-            "python_enable_replacements": False,
-        }
-        with duckdb.connect(config=config) as connection:
+        database = _database(memory, scratch)
+        with database.connection.cursor() as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            (engine := Engine(connection, Path(scratch))).define("functions")
+            (engine := Engine(connection, Path(scratch), database.defined)).define("functions")
             try:
                 yield engine
             except duckdb.IOException as error:
@@ -143,3 +176,6 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
                     f"A step needed more than the {memory / 1e9:g} GB allowed; nothing was changed by it. "
                     'Raise "memory:" in freshgraph.yaml.'
                 ) from error
+        # A database holds on to the files that it has read, which must go with their engine.
+        database.connection.execute("SET enable_external_file_cache = false; RESET enable_external_file_cache")
+        _idle.append(database)

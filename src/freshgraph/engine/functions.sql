@@ -30,9 +30,8 @@ CREATE MACRO instant_text(ts) AS local_text(ts) || 'Z';
 
 -- Times are TIMESTAMPs in UTC.
 CREATE MACRO utc(zoned) AS make_timestamp(epoch_us(zoned));
-CREATE MACRO from_zone(ts, zone) AS CASE WHEN zone = 'UTC' THEN ts ELSE utc(timezone(zone, ts)) END;
-CREATE MACRO to_zone(ts, zone) AS
-    CASE WHEN zone = 'UTC' THEN ts ELSE timezone(zone, timezone('UTC', ts)) END;
+CREATE MACRO from_zone(ts, zone) AS utc(timezone(zone, ts));
+CREATE MACRO to_zone(ts, zone) AS timezone(zone, timezone('UTC', ts));
 CREATE MACRO calendar_time(ts) AS
     list_filter([ts], lambda time: time >= TIMESTAMP '0001-01-01' AND time < TIMESTAMP '10000-01-01')[1];
 CREATE MACRO unless_empty(t) AS list_filter([t], lambda text: text <> '')[1];  -- nullif would bind t twice
@@ -73,6 +72,7 @@ CREATE MACRO percent_encoded(t, keep) AS
     array_to_string(list_transform(regexp_extract_all(t, '(?s)[' || keep || ']+|.'),
         lambda run: CASE WHEN regexp_matches(run, '[' || keep || ']') THEN run ELSE url_encode(run) END), '');
 
+CREATE MACRO not_plain() AS error('not_plain');  -- see Engine.table_if_plain
 CREATE MACRO fingerprint(t) AS left(md5(t), 24);
 
 -- A set's terms, one to a line. One member that does not fit spoils the whole.

@@ -1,6 +1,6 @@
 -- as_statements: the fresh read, as if it were all that the source had ever said.
 (SELECT _key, CAST(0 AS DECIMAL(38, 9)) AS _version, $now AS _read_at, 0 AS _generation, $now AS _at,
-        'row' AS _state, false AS _repair, $cells FROM good $only);
+        'row' AS _state, false AS _repair, _place, $cells FROM good $only);
 
 -- graph_digests: one number for what the store says of a record in each part. A bare tombstone says nothing.
 SELECT _key, part, own AS subject, digest

@@ -23,7 +23,7 @@ from freshgraph.quadify.dated import (
 )
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.terms import term_columns
+from freshgraph.quadify.terms import TermColumn, term_columns
 from freshgraph.quadify.validity import RETIRED, delete_signal, holds_at
 from freshgraph.resolve.aliases import entity_iris
 
@@ -42,14 +42,21 @@ class Side:
     """If set, `current` has only what is valid then."""
 
 
-def terms_of(rendering: Rendering, rows: Sql) -> Sql:
-    return sql(
-        "(SELECT _key, _version, _read_at, _generation, _at, _state, _repair, _place = $retired AS _retired, $terms"
-        " FROM (FROM $rows UNION ALL BY NAME SELECT '' AS _place WHERE false))",
-        retired=RETIRED,
-        terms=term_columns(rendering.terms),
-        rows=rows,
-    )
+def find_terms(engine: Engine, name: str, rendering: Rendering, rows: Sql) -> Sql:
+    """Leaves the statements as `name`, with terms in place of their cells."""
+
+    def query(terms: list[TermColumn]) -> Sql:
+        return sql(
+            "SELECT _key, _version, _read_at, _generation, _at, _state, _repair, _place = $retired AS _retired, $terms"
+            " FROM $rows",
+            retired=RETIRED,
+            terms=term_columns(terms),
+            rows=rows,
+        )
+
+    if not engine.table_if_plain(name, query(rendering.plain_terms)):
+        engine.table(name, query(rendering.terms))
+    return Sql(name)
 
 
 def all_quads(draft: Draft, rendering: Rendering, keys: Sql | None = None) -> Sql:
@@ -62,7 +69,7 @@ def all_quads(draft: Draft, rendering: Rendering, keys: Sql | None = None) -> Sq
 
 def quads_of(draft: Draft, rendering: Rendering, rows: Sql) -> Sql:
     """What these statements give on their own. Leaves their `terms`."""
-    draft.engine.table("terms", Sql(f"FROM {terms_of(rendering, rows)}"))
+    find_terms(draft.engine, "terms", rendering, rows)
     new = Side("new", rendering, Sql("terms"), draft.state(ENTITY + rendering.mapping.entity_name).clock)
     return changed_quads(draft, None, new, stored_days=Sql(f"({no_rows('days')})"))
 
@@ -111,7 +118,7 @@ def find_revisions(engine: Engine, side: Side) -> int:
         signal=delete_signal(side.rendering),
         kind=side.rendering.mapping.deletes.kind,
         columns=joined(names),
-        is_log=side.rendering.mapping.extract.mode not in ("snapshot", "watermark"),
+        is_log=side.rendering.mapping.extract.mode == "cdc",
     )
 
 

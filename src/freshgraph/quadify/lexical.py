@@ -24,6 +24,11 @@ class Value:
     timezone: str = "UTC"
     decimal_mark: str | None = None
     formats: tuple[str, ...] = ()
+    plain_only: bool = False
+    """Give up on the rarer spellings, whose SQL takes far longer to plan than a small batch takes to run."""
+
+    def rare(self, reading: Sql) -> Sql:
+        return Sql("not_plain()") if self.plain_only else reading
 
     @property
     def text(self) -> Sql:
@@ -53,18 +58,18 @@ def iri_safe(value: Value) -> Sql:
 def iri(value: Value) -> Sql:
     """An absolute IRI, with the characters that one cannot hold percent-encoded."""
     lone_percent = "%($|[^0-9A-Fa-f]|.$|.[^0-9A-Fa-f])"
-    return value.sql(
-        "CASE WHEN regexp_full_match($text, $plain) THEN $text"
-        " WHEN regexp_full_match($stripped, $whole) THEN $stripped"
+    rare = value.sql(
+        "CASE WHEN regexp_full_match($stripped, $whole) THEN $stripped"
         " ELSE unless_empty(regexp_extract(percent_encoded("
         "   CASE WHEN regexp_matches($text, $lone_percent) THEN replace($stripped, '%', '%25') ELSE $stripped END,"
         "   $keep), $anchored)) END",
-        plain=_iri_pattern(_UNRESERVED),
         whole=_iri_pattern(_UNRESERVED + _UCS),
         anchored=f"^{_iri_pattern(_UNRESERVED + _UCS)}$",
         lone_percent=lone_percent,
         keep=_UNRESERVED + _UCS + "!$&'()*+,;=:@/?#%",
     )
+    template = "CASE WHEN regexp_full_match($text, $plain) THEN $text ELSE $rare END"
+    return value.sql(template, plain=_iri_pattern(_UNRESERVED), rare=value.rare(rare))
 
 
 def _iri_pattern(unreserved: str) -> str:
@@ -115,18 +120,21 @@ def decimal(value: Value) -> Sql:
         exact=value.is_kind(Kind.INTEGER, Kind.DECIMAL),
         point=value.decimal_mark != ",",
         plain=r"-?\d+(\.\d+)?",
-        rare=_let("n", _plain_number(value), rare),
+        rare=value.rare(_let("n", _plain_number(value), rare)),
     )
 
 
 def integer(value: Value) -> Sql:
-    return value.sql(
-        "CASE WHEN $exact OR regexp_full_match($text, '0|-?[1-9][0-9]*') THEN $text"
-        r" WHEN $unsettled AND regexp_full_match($stripped, '[+-]?[1-9]\d?\d?\.000') THEN NULL"
+    rare = value.sql(
+        r"CASE WHEN $unsettled AND regexp_full_match($stripped, '[+-]?[1-9]\d?\d?\.000') THEN NULL"
         r" ELSE unless_empty(regexp_extract($decimal, '^-?\d+$$')) END",
-        exact=value.is_kind(Kind.INTEGER),
         unsettled=value.decimal_mark is None,
         decimal=decimal(value),
+    )
+    return value.sql(
+        "CASE WHEN $exact OR regexp_full_match($text, '0|-?[1-9][0-9]*') THEN $text ELSE $rare END",
+        exact=value.is_kind(Kind.INTEGER),
+        rare=value.rare(rare),
     )
 
 
@@ -142,7 +150,7 @@ def double(value: Value) -> Sql:
         exact=value.is_kind(Kind.DOUBLE),
         point=value.decimal_mark != ",",
         plain=r"-?\d{1,30}(\.\d+)?",
-        rare=_let("n", _plain_number(value), rare),
+        rare=value.rare(_let("n", _plain_number(value), rare)),
     )
 
 
@@ -198,13 +206,15 @@ def _time(value: Value, from_instant: str, from_local: str) -> Sql:
         is_local=value.is_kind(Kind.LOCAL, Kind.DATE),
         iso_local=clock + r"|\d{4}-\d\d-\d\d",
         local=local(cast),
-        spelt=spelt,
+        spelt=spelt if value.formats else value.rare(spelt),
     )
 
 
 def timestamp(value: Value) -> Sql:
     """A TIMESTAMP in UTC."""
-    return Sql(f"calendar_time({_time(value, '$time', 'from_zone($time, $zone)')})")
+    return Sql(
+        f"calendar_time({_time(value, '$time', '$time' if value.timezone == 'UTC' else 'from_zone($time, $zone)')})"
+    )
 
 
 def datetime(value: Value) -> Sql:
@@ -224,7 +234,7 @@ def date(value: Value) -> Sql:
         "CASE WHEN $is_date AND strlen($text) = 10 THEN $text"
         " ELSE CAST(CAST(calendar_time($parsed) AS DATE) AS VARCHAR) END",
         is_date=value.is_kind(Kind.DATE),
-        parsed=_time(value, "to_zone($time, $zone)", "$time"),
+        parsed=_time(value, "$time" if value.timezone == "UTC" else "to_zone($time, $zone)", "$time"),
     )
 
 
@@ -235,16 +245,17 @@ def _is_ordinary_time(value: Value) -> Sql:
 
 def natural(value: Value) -> Sql:
     """The text of a cell that keeps its own kind."""
+    zoned = value.sql("instant_text(calendar_time(from_zone(TRY_CAST($text AS TIMESTAMP), $zone)))")
     return value.sql(
         "CASE WHEN $is_text THEN escaped($text) WHEN NOT $is_time THEN $text"
         " WHEN $is_date THEN CASE WHEN strlen($text) = 10 THEN $text END WHEN NOT $ordinary THEN NULL"
-        " WHEN $is_instant THEN $text WHEN $zone = 'UTC' THEN $text || 'Z'"
-        " ELSE instant_text(calendar_time(from_zone(TRY_CAST($text AS TIMESTAMP), $zone))) END",
+        " WHEN $is_instant THEN $text ELSE $local END",
         is_text=value.is_kind(Kind.TEXT),
         is_time=value.is_kind(Kind.DATE, Kind.INSTANT, Kind.LOCAL),
         is_date=value.is_kind(Kind.DATE),
         is_instant=value.is_kind(Kind.INSTANT),
         ordinary=_is_ordinary_time(value),
+        local=value.sql("$text || 'Z'") if value.timezone == "UTC" else zoned,
     )
 
 

@@ -6,7 +6,7 @@ from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import checkpoint_if_due, statements
 from freshgraph.ledger.manifest import Segment
-from freshgraph.quadify.facts import Side, changed_quads, terms_of
+from freshgraph.quadify.facts import Side, changed_quads, find_terms
 from freshgraph.quadify.intake import Intake, Loss
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.validity import holds_at, valid_to
@@ -55,7 +55,7 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering, was:
     state = draft.state(source)
     if replaced:
         engine.view("stated", Sql(f"FROM {statements(draft, rendering, deep=True)} UNION ALL BY NAME FROM fresh"))
-        engine.table("old_terms", Sql(f"FROM {terms_of(replaced, statements(draft, replaced, deep=True))}"))
+        find_terms(engine, "old_terms", replaced, statements(draft, replaced, deep=True))
         old = Side("old", replaced, Sql("old_terms"))
     else:
         engine.view("stated", "FROM (FROM known UNION ALL BY NAME FROM fresh) SEMI JOIN affected USING (_key)")
@@ -63,8 +63,8 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering, was:
             "old", rendering, Sql("old_terms" if was else f"(FROM terms WHERE _generation < {draft.generation})")
         )
         if was:
-            engine.table("old_terms", Sql(f"FROM {terms_of(rendering, was)}"))
-    engine.table("terms", Sql(f"FROM {terms_of(rendering, Sql('stated'))}"))
+            find_terms(engine, "old_terms", rendering, was)
+    find_terms(engine, "terms", rendering, Sql("stated"))
     quads = changed_quads(draft, old, Side("new", rendering, Sql("terms")), draft.scan(source, "days"))
     changes = draft.write("changes", quads)
     sent, keys = changes, Sql("SELECT DISTINCT _key FROM terms" if replaced else "SELECT _key FROM affected")

@@ -37,6 +37,10 @@ class Rendering(BaseModel):
     def terms(self) -> list[TermColumn]:
         return compile_terms(self.mapping)
 
+    @cached_property
+    def plain_terms(self) -> list[TermColumn]:
+        return compile_terms(self.mapping, plain_only=True)
+
     @property
     def links(self) -> list[str]:
         return list(dict.fromkeys(term.link for term in self.terms if term.link))

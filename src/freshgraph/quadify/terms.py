@@ -109,29 +109,29 @@ class TermColumn:
         return "The value holds a NUL character or a time outside the years 1 to 9999. Mend it in the source."
 
 
-def compile_terms(mapping: Mapping) -> list[TermColumn]:
+def compile_terms(mapping: Mapping, *, plain_only: bool = False) -> list[TermColumn]:
     return [
         TermColumn(Sql(f"t{index}"), column, spec, _unless_unchanged(column, objects, mapping), role, link)
-        for index, (column, spec, objects, role, link) in enumerate(_readings(mapping))
+        for index, (column, spec, objects, role, link) in enumerate(_readings(mapping, plain_only))
     ]
 
 
 _Reading = tuple[str, Property, Sql, Role, str]
 
 
-def _readings(mapping: Mapping) -> Iterator[_Reading]:
+def _readings(mapping: Mapping, plain_only: bool) -> Iterator[_Reading]:
     for column, specs in mapping.predicate_mapping.items():
         for nth, spec in enumerate(specs):
             link = quote(column, safe="") + (f"/{nth + 1}" if nth else "") if spec.is_link else ""
-            yield column, spec, _objects(mapping, column, spec), "fact", link
-            yield from _bounds(mapping, spec, link)
+            yield column, spec, _objects(mapping, column, spec, plain_only), "fact", link
+            yield from _bounds(mapping, spec, link, plain_only)
             for name, attribute in spec.attributes.items():
-                yield name, attribute, _objects(mapping, name, attribute), "attribute", link
-    yield from _bounds(mapping, mapping, "")
+                yield name, attribute, _objects(mapping, name, attribute, plain_only), "attribute", link
+    yield from _bounds(mapping, mapping, "", plain_only)
     yield from _delete_signals(mapping)
 
 
-def _bounds(mapping: Mapping, holder: Mapping | Property, link: str) -> Iterator[_Reading]:
+def _bounds(mapping: Mapping, holder: Mapping | Property, link: str, plain_only: bool) -> Iterator[_Reading]:
     bounds: dict[Role, str | None] = {"valid_from": holder.valid_from, "valid_to": holder.valid_to}
     for role, column in bounds.items():
         if column:
@@ -145,7 +145,7 @@ def _bounds(mapping: Mapping, holder: Mapping | Property, link: str) -> Iterator
             )
             # Warehouses write the last day of 9999 for "no end", and Postgres writes infinity.
             open_ended = Value(cell_column(column)).sql("regexp_matches($text, '^ *(9999-|infinity)')")
-            objects = _objects(mapping, column, spec)
+            objects = _objects(mapping, column, spec, plain_only)
             yield column, spec, Sql(f"CASE WHEN {open_ended} THEN '' ELSE {objects} END"), role, link
 
 
@@ -176,7 +176,7 @@ def _delete_signals(mapping: Mapping) -> Iterator[_Reading]:
 
 
 def _unless_unchanged(column: str, objects: Sql, mapping: Mapping) -> Sql:
-    if not mapping.extract.versioned or mapping.extract.mode == "watermark":
+    if mapping.extract.mode != "cdc":
         return objects
     return Sql(f"CASE WHEN {cell_column(column)}.kind IS DISTINCT FROM {Kind.UNCHANGED:d} THEN {objects} END")
 
@@ -202,8 +202,8 @@ def members_of(value: Value, split: str | None) -> Sql:
     )
 
 
-def _objects(mapping: Mapping, column: str, spec: Property) -> Sql:
-    value = Value(cell_column(column), mapping.timezone, mapping.decimal_mark, spec.format)
+def _objects(mapping: Mapping, column: str, spec: Property, plain_only: bool) -> Sql:
+    value = Value(cell_column(column), mapping.timezone, mapping.decimal_mark, spec.format, plain_only)
     null_values, members = (*mapping.null_values, *spec.null_values), members_of(value, spec.split)
     each = _object(replace(value, cell=Sql("member")), spec, null_values)
     as_set = sql("set_text(list_transform($members, lambda member: $each))", members=members, each=each)
@@ -212,7 +212,7 @@ def _objects(mapping: Mapping, column: str, spec: Property) -> Sql:
     return value.sql(
         "CASE WHEN $is_list AND $text IS NOT NULL THEN $set ELSE $one END",
         is_list=value.is_kind(Kind.LIST),
-        set=as_set,
+        set=value.rare(as_set),
         one=_object(value, spec, null_values),
     )
 

@@ -8,7 +8,7 @@ from freshgraph.extract.cells import Kind as CellKind
 from freshgraph.extract.cells import cell_column
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.tables import no_rows_of
-from freshgraph.quadify.facts import Side, find_revisions, terms_of
+from freshgraph.quadify.facts import Side, find_revisions, find_terms
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering, digest
 from freshgraph.quadify.spans import spans_of
@@ -121,7 +121,7 @@ def _read_source(kind: Kind, rendering: Rendering, read: Read) -> None:
             stored=stored,
             source=source,
         )
-        engine.table(f"{name}_terms", Sql(f"FROM {terms_of(rendering, Sql('woven_rows'))}"))
+        find_terms(engine, f"{name}_terms", rendering, Sql("woven_rows"))
         find_revisions(engine, Side(name, rendering, Sql(f"{name}_terms")))
         # A mapping does not say which columns are lists; only their cells do.
         is_list = {each.name: f"{cell_column(each.column)}.kind = {CellKind.LIST:d}" for each in rendering.terms}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from freshgraph.config.rules import field_names
 from freshgraph.engine.sql import Sql, literal, sql
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.facts import Side, find_revisions, terms_of
+from freshgraph.quadify.facts import Side, find_revisions, find_terms
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.spans import spans_of
 from freshgraph.resolve.claims import present
@@ -95,7 +95,7 @@ def _standing(kind: Kind, rendering: Rendering, keys: Sql) -> Sql:
     rows = sql(
         "(FROM $all SEMI JOIN ($keys) USING (_key))", all=statements(kind.draft, rendering, deep=True), keys=keys
     )
-    kind.engine.table("near_terms", Sql(f"FROM {terms_of(rendering, rows)}"))
+    find_terms(kind.engine, "near_terms", rendering, rows)
     find_revisions(kind.engine, Side("near", rendering, Sql("near_terms")))
     return sql(
         "FROM ($spans) WHERE since <= $now AND coalesce($now < until, true)",
