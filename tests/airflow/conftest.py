@@ -14,8 +14,9 @@ def all_dags(ws):
 
 @pytest.fixture
 def dags(all_dags):
-    """Without the monitoring DAGs, which every project has."""
-    return lambda **options: {name: dag for name, dag in all_dags(**options).items() if "monitoring" not in dag.tags}
+    """Without those that every project has."""
+    common = {"monitoring", "erasure"}
+    return lambda **options: {name: dag for name, dag in all_dags(**options).items() if not common & dag.tags}
 
 
 @pytest.fixture

@@ -38,6 +38,7 @@ def loaded(ws):
 
 def test_a_project_with_no_source_still_has_all_three(all_dags, ws):
     built = all_dags()
+    assert built.pop("freshgraph_erase").schedule is None
     assert {name: dag.timetable.expression for name, dag in built.items()} == {
         "freshgraph_reconcile": "0 0 * * 0",
         "freshgraph_health": "*/10 * * * *",

@@ -198,7 +198,7 @@ def test_parsing_200_mappings_is_repeatable_and_touches_nothing(ws):
         ws.mapping(f"s{number}", schedule=schedules[number % 5], tags=["a", "b", "c"], extract=extract)
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda seed: parse_afresh(FRESHGRAPH_PROJECT=str(ws.root), PYTHONHASHSEED=seed), "12")
-    assert len(first["ids"]) == 200 + 3
+    assert len(first["ids"]) == 200 + 4
     assert first["touched"] == []
     assert first["hash"] == second["hash"]
     assert not (ws.root / "state").exists()
@@ -213,4 +213,5 @@ def test_the_dag_file_finds_the_example_beside_it():
         "freshgraph_reconcile.monthly": 3,
         "freshgraph_health": 4,
         "freshgraph_maintenance": 1,
+        "freshgraph_erase": 2,
     }

@@ -22,7 +22,7 @@ SNAPSHOTS = {
     "2024-03-05": "1,Ada\n2,Bo\n3,Cyrus\n",
 }
 SOURCES = {"crm", "deals", "notes", "tags", "typo"}
-MONITORS = {"reconcile", "health", "maintenance"}
+MONITORS = {"reconcile", "health", "maintenance", "erase"}
 COUNTS = {"missing_in_graph": 0, "missing_in_source": 0, "different": 1, "by_policy": 0, "pending": 0}
 
 
@@ -208,3 +208,19 @@ def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
             page.goto(f"/dags/freshgraph_{source}")
             page.get_by_role("button", name="Dag Docs").click()
             expect(page.get_by_role("dialog")).to_contain_text(words, timeout=60_000)
+
+
+def test_the_erase_dag_erases_only_when_confirmed(stage):
+    """Last, since it changes the graph."""
+    asked = {"source": "tags", "key": ["1"], "reason": "Ticket 7"}
+    stage.airflow.trigger("freshgraph_erase", **asked | {"source": "notes"})
+    stage.airflow.trigger("freshgraph_erase", **asked, confirm=True)
+
+    def ended():
+        return [run["state"] for run in runs_of(stage, "erase", "manual")] == ["success"] * 2
+
+    stage.airflow.wait_for(ended, "both runs to succeed", seconds=120)
+    assert {"red", "notes one"}.intersection(stage.ws.values()) == {"notes one"}
+    (erasure,) = stage.ws.project.erasures()
+    assert (erasure.source, erasure.reason, erasure.state, erasure.erased_by) == ("tags", "Ticket 7", "closed", "admin")
+    assert "1 record(s) would go" in stage.airflow.log(runs_of(stage, "erase", "manual")[0], "preview")

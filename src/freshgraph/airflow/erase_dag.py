@@ -56,7 +56,7 @@ def erase_dag(config: ProjectConfig, default_args: dict[str, Any]) -> DAG:
         doc_md=_DOCS,
         is_paused_upon_creation=False,
         default_args={"owner": "freshgraph", **RETRIES, **default_args},
-        tags={"freshgraph"},
+        tags={"freshgraph", "erasure"},
         auto_register=False,
         params={
             "source": Param("", type="string", title="Source", examples=sorted(config.mappings)),

@@ -18,6 +18,7 @@ LABELS = {
     "freshness": "Slow to arrive",
     "stopped": "Stopped running",
     "held": "Batch held",
+    "gap": "Gap in the change stream",
     "stale_rate": "Stale versions",
     "batch": "Held batch",
     "row": "Bad row",
