@@ -1,50 +1,46 @@
 import argparse
+import os
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
 from pathlib import Path
 
-from benchmarks import as_of, first_load, matching, pages, pipeline, postgres, sweep, traffic
-from benchmarks.measure import Report, install_peer
+from benchmarks.bench import Bench
+from benchmarks.flat import GENERATIONS
+from benchmarks.measure import Failed
+from benchmarks.parts import PARTS
+from benchmarks.report import Report
 
-PARTS = ("pipeline", "first_load", "traffic", "matching", "pages", "postgres", "as_of")
-parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-parser.add_argument("--rows", type=int, nargs="+", default=[10_000, pipeline.FULL_SIZE], help="for the pipeline")
-parser.add_argument("--scale", type=float, default=1, help="the share of their full size, for postgres and as_of")
+names = dict.fromkeys(name for part in PARTS for name in (part.partition(".")[0], part))
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks", epilog=f"Parts: {', '.join(names)}. A name without a dot takes all that start with it."
+)
+parser.add_argument("--only", nargs="+", choices=names, default=list(names), metavar="PART")
+parser.add_argument("--skip", nargs="+", choices=names, default=[], metavar="PART")
+parser.add_argument("--scale", type=float, default=1, help="the share of their full size; the targets are meant for 1")
+parser.add_argument("--generations", type=int, help=f"for flat.generations; by default {GENERATIONS:,} times the scale")
+parser.add_argument("--reuse", action="store_true", help="keep flat.generations' ledgers, and go on from those kept")
 arguments = parser.parse_args()
+if arguments.scale <= 0:
+    parser.error("--scale must be above 0")
 (work := Path(".bench").resolve()).mkdir(exist_ok=True)
+generations = arguments.generations or round(GENERATIONS * arguments.scale)
 report = Report()
 
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=work) as folder:
-        yield Path(folder)
-    print()
-
-
-for rows in arguments.rows if "pipeline" in arguments.only else ():
-    with scratch() as folder:
-        project = pipeline.run(report, folder, install_peer(work / "morph"), rows)
-        sweep.run(report, project, has_targets=rows >= pipeline.FULL_SIZE)
-if "first_load" in arguments.only:
-    with scratch() as folder:
-        first_load.run(report, folder)
-for rows in traffic.SIZES if "traffic" in arguments.only else ():
-    with scratch() as folder:
-        traffic.run(report, folder, rows)
-if "matching" in arguments.only:
-    with scratch() as folder:
-        matching.run(report, folder, install_peer(work / "splink"))
-if "pages" in arguments.only:
-    with scratch() as folder:
-        pages.run(report, folder)
-if "postgres" in arguments.only:
-    with scratch() as folder:
-        postgres.run(report, folder, arguments.scale)
-if "as_of" in arguments.only:
-    with scratch() as folder:
-        as_of.run(report, folder, arguments.scale)
+with tempfile.TemporaryDirectory(dir=work) as shared:
+    os.environ |= {"AIRFLOW_HOME": f"{shared}/airflow", "DO_NOT_TRACK": "1", "RUNTIME__DLTHUB_TELEMETRY": "false"}
+    bench = Bench(report, work, Path(shared), arguments.scale, generations, arguments.reuse)
+    for part, run in PARTS.items():
+        called = {part, part.partition(".")[0]}
+        if called.isdisjoint(arguments.only) or not called.isdisjoint(arguments.skip):
+            continue
+        began = time.perf_counter()
+        with tempfile.TemporaryDirectory(dir=shared) as folder:
+            try:
+                run(bench, Path(folder))
+            except Failed as failure:
+                print(failure, file=sys.stderr)
+                report.check(part, "runs to its end", False)
+        report.save(part, arguments.scale, seconds := time.perf_counter() - began)
+        print(f"({part} took {seconds:.0f} s)\n", flush=True)
 sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)

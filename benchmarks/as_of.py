@@ -5,7 +5,8 @@ from pathlib import Path
 import yaml
 
 from benchmarks.dataset import BASE, DAYS, write_project, write_rows
-from benchmarks.measure import Measurement, Report, freshgraph, median
+from benchmarks.measure import Measurement, freshgraph, median
+from benchmarks.report import Report
 
 RECORDS = 10_000_000
 RUNS = 5

@@ -35,20 +35,24 @@ def write_rows(path: Path, rows: int, changed: bool = False, every: int = 50) ->
     return path
 
 
-def write_project(root: Path) -> Path:
+def write_settings(root: Path, **settings: object) -> None:
+    (root / "freshgraph.yaml").write_text(yaml.safe_dump({"base": BASE, **settings}))
+
+
+def write_project(root: Path, source: str = "crm", extract: dict | None = None, **settings: object) -> Path:
     """Returns the mapping file."""
     properties = {
         column: {"predicate_uri": f"schema:{predicate}"}
-        | ({"references": "crm"} if datatype == "reference" else {"obj_datatype": datatype})
+        | ({"references": source} if datatype == "reference" else {"obj_datatype": datatype})
         for column, (predicate, datatype, _) in FACTS.items()
     }
     mapping = {
-        "source_name": "crm",
+        "source_name": source,
         "primary_key": "id",
-        "extract": {"path": "data/{ds}.parquet"},
+        "extract": extract or {"path": "data/{ds}.parquet"},
         "predicate_mapping": properties,
     }
-    (root / "mappings").mkdir(parents=True)
-    (root / "freshgraph.yaml").write_text(yaml.safe_dump({"base": BASE}))
-    (root / "mappings/crm.yaml").write_text(yaml.safe_dump(mapping))
-    return root / "mappings/crm.yaml"
+    (root / "mappings").mkdir(parents=True, exist_ok=True)
+    write_settings(root, **settings)
+    (file := root / f"mappings/{source}.yaml").write_text(yaml.safe_dump(mapping))
+    return file

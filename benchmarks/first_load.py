@@ -6,7 +6,8 @@ from pathlib import Path
 import yaml
 
 from benchmarks.dataset import BASE, DAYS, write_project, write_rows
-from benchmarks.measure import Report, freshgraph, measure
+from benchmarks.measure import freshgraph, measure
+from benchmarks.report import Report
 
 ROWS = 200_000
 # Oxigraph advises optimizing after a bulk load, and without it the next writes stall. freshgraph does that too.

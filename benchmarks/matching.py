@@ -9,7 +9,8 @@ import duckdb
 import yaml
 
 from benchmarks.dataset import BASE, DAYS
-from benchmarks.measure import Report, freshgraph, measure
+from benchmarks.measure import freshgraph, measure
+from benchmarks.report import Report
 
 RECORDS = 5_000_000
 SOURCES = ("crm", "erp", "reg")
@@ -37,7 +38,7 @@ clusters.as_duckdbpyrelation().select("cluster_id, source_dataset, id").to_parqu
 
 
 def run(report: Report, folder: Path, splink_python: Path, records: int = RECORDS) -> None:
-    project = _loaded_project(folder / "project", records)
+    project = loaded_project(folder / "project", records)
     rules = [
         f"l.source_dataset = '{left}' AND r.source_dataset = '{right}' AND "
         + " AND ".join(f"l.{c} = r.{c}" for c in columns)
@@ -64,7 +65,7 @@ def run(report: Report, folder: Path, splink_python: Path, records: int = RECORD
     report.row("  that whole refresh", changed)
 
 
-def _loaded_project(project: Path, records: int) -> Path:
+def loaded_project(project: Path, records: int) -> Path:
     (project / "mappings").mkdir(parents=True)
     (project / "freshgraph.yaml").write_text(yaml.safe_dump({"base": BASE, "targets": {}, "memory": "3GB"}))
     for n, source in enumerate(SOURCES):

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 from fastapi.testclient import TestClient
 
-from benchmarks.measure import Report
+from benchmarks.report import Report
 from freshgraph.api.project import Project
 from freshgraph.engine.duck import open_engine
 from freshgraph.engine.sql import Sql

@@ -2,15 +2,8 @@
 
 import json
 import os
-import secrets
-import shutil
-import socket
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +11,9 @@ import psycopg
 import yaml
 
 from benchmarks.dataset import BASE, DAYS, FACTS, write_project, write_rows
-from benchmarks.measure import Measurement, Report, freshgraph, measure
+from benchmarks.measure import Measurement, freshgraph, measure
+from benchmarks.postgres_server import postgres_server
+from benchmarks.report import Report
 
 TABLE_ROWS = 20_000_000
 # Of a record's facts, one is a relationship and one is missing one time in ten.
@@ -41,7 +36,7 @@ _NEW_ROWS = f"freshgraph.facts WHERE valid_from = '{DAYS[1]} 00:00Z'"
 def run(report: Report, folder: Path, scale: float) -> None:
     project, records = folder / "project", round(TABLE_ROWS * scale / FACTS_PER_RECORD)
     write_project(project)
-    with _server() as server, psycopg.connect(f"{server}/postgres", autocommit=True) as admin:
+    with postgres_server() as server, psycopg.connect(f"{server}/postgres", autocommit=True) as admin:
         os.environ |= {"AIRFLOW_CONN_BENCH": f"{server}/ours", "AIRFLOW_HOME": str(folder / "airflow")}
         admin.execute("CREATE DATABASE ours")
         _commit(project, DAYS[0], records)
@@ -90,32 +85,3 @@ def _bare_copy(uri: str, rows: bytes) -> float:
         with database.cursor().copy("COPY freshgraph.facts FROM STDIN") as copy:
             copy.write(rows)
         return time.perf_counter() - began
-
-
-@contextmanager
-def _server() -> Iterator[str]:
-    """A durable one, with 1 GB of buffers and a log long enough that no checkpoint falls inside a measurement."""
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        sys.exit("This benchmark needs the Postgres server programs (initdb), version 15 or later.")
-    owner = "postgres" if os.geteuid() == 0 else None  # The server refuses to run as root.
-    with tempfile.TemporaryDirectory(prefix="freshgraph-postgres-") as folder, socket.socket() as listener:
-        if owner:
-            shutil.chown(folder, owner)
-
-        def call(program: str, *arguments: str) -> None:
-            command = [Path(initdb).resolve().with_name(program), "--pgdata=data", *arguments]
-            subprocess.run(command, cwd=folder, user=owner, check=True, stdout=subprocess.DEVNULL)
-
-        Path(folder, "password").write_text(password := secrets.token_hex())
-        Path(folder, "password").chmod(0o644)
-        call("initdb", "-U", "bench", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-locale", "-N")
-        listener.bind(("127.0.0.1", 0))
-        port = listener.getsockname()[1]
-        listener.close()
-        options = f"-h 127.0.0.1 -p {port} -k '' -c shared_buffers=1GB -c max_wal_size=8GB -c checkpoint_timeout=1h"
-        call("pg_ctl", "start", "--wait", "--log=server.log", "-o", options)
-        try:
-            yield f"postgresql://bench:{password}@127.0.0.1:{port}"
-        finally:
-            call("pg_ctl", "stop", "--mode=immediate")

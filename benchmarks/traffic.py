@@ -8,7 +8,8 @@ import duckdb
 import yaml
 
 from benchmarks.dataset import BASE, write_project, write_rows
-from benchmarks.measure import Report, freshgraph
+from benchmarks.measure import freshgraph
+from benchmarks.report import Report
 from tests.support.s3 import s3_server
 
 SIZES = (1_000_000, 10_000_000)

@@ -1,0 +1,1 @@
+"""The peers: their pins, and what runs in their environments."""
