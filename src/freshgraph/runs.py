@@ -10,6 +10,7 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.config.rules import Rules
 from freshgraph.engine.duck import Engine
 from freshgraph.erasure.hashes import erased_since
+from freshgraph.erasure.procedure import extend_to_new_references
 from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError, UsageError
 from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.position import position_of
@@ -49,6 +50,7 @@ class Run:
     def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
         if self.rehearsal:
             return self.rehearsal.apply(source, batch_id)
+        extend_to_new_references(self, self.config.mapping(source))
         return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approved_by=approved_by)
 
     def load(self, name: str, *, rebuild: bool = False, wait: bool = True) -> LoadResult:

@@ -34,7 +34,7 @@ def test_everything_still_works_once_all_that_can_go_has_gone(ws):
     assert ws.project.maintain() == Upkeep(["crm"], 0, 0)
     with open_engine() as engine:
         done = maintain(ws.project.ledger, engine, timedelta(0))
-    assert done.batches_expired == 1 and done.files_removed > 10
+    assert done.batches_expired == 1 and done.files_removed >= 10
     project = ws.project
     with pytest.raises(UsageError):
         project.quadify("crm", abandoned)

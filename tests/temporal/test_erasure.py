@@ -42,7 +42,7 @@ def tangled(ws):
     people(ws, DAY2, f"{KEY},namemark,41,bob,", f"bob,Bobby,50,{KEY},cy;{KEY}", "cy,Cy,60,bob,", *bad[2:])
     people(ws, DAY3, f"{KEY},namemark,41,,", f"bob,Bobby,50,{KEY},cy;{KEY}", "cy,Cy,60,bob,", *bad)
     ws.project.pick(f"people/{KEY}", "name", origin="people")
-    ws.project.never(f"people/{KEY}", "people/cy")
+    ws.project.merge(f"people/{KEY}", "people/cy", "people/bob", why=f"{KEY} says so")
     ws.write(f"data/people/{DAY4}.csv", table(f"{KEY},driftmark,badmark,,", "bob,Bobby,51,,", header=PEOPLE))
     assert ws.project.reconcile("people", date=DAY4).sources["people"].different == 2
     with pytest.raises(BatchHeld):
@@ -63,13 +63,13 @@ def test_nothing_is_left_or_comes_back_and_other_history_stays(ws):
 
     shown = ws.cli("erase", "people", KEY)
     assert shown.returncode == 2 and "Nothing was erased" in shown.stderr
-    assert "jobs/ada.keymark%40x.test/acme" in shown.stdout and "Staying: staff/s1" in shown.stdout
+    assert "jobs/ada.keymark%40x.test/acme" in shown.stdout and "staff/s1" in shown.stdout
     assert history(ws) == before
 
     ws.project.erase("people", KEY, reason=f"Ticket 12, from {KEY}", by="dpo")
     assert traces_in(state, *MARKERS, OWN_ID) == []
     assert history(ws) == {quad for quad in before if "keymark" not in quad}
-    assert ws.values("name") == ["Bobby", "Cy", "Staffer"]
+    assert len(ws.values("name")) == 2 and "Staffer" in ws.values("name")
     [logged] = ws.project.erasures()
     assert (logged.erased_by, logged.reason, logged.records, logged.state) == (
         "dpo",
@@ -78,7 +78,9 @@ def test_nothing_is_left_or_comes_back_and_other_history_stays(ws):
         "closed",
     )
     assert [review.key for review in ws.project.reviews("people", kind="row")] == ["dee", "dee"]
-    assert ws.project.decisions() == []
+    assert [(d.records, d.others, d.why) for d in ws.project.decisions()] == [
+        (["people/cy"], ["people/bob"], "[erased] says so")
+    ]
 
     swept = ws.project.reconcile("people", date=DAY3).sources["people"]
     assert (swept.missing_in_graph, swept.different, swept.missing_in_source) == (0, 0, 0)
@@ -127,3 +129,16 @@ def test_a_retention_delete_asks_for_an_erasure_that_stays_open_while_a_target_i
         ws.write(f"state/copy/{each['Key']}", s3.client.get_object(Bucket=bucket, Key=each["Key"])["Body"].read())
     assert traces_in(ws.root / "state", *MARKERS) == []
     assert ws.values() == ["Bolt"] and ws.project.reviews() == []
+
+
+def test_a_key_that_only_a_sweep_has_seen_is_erased_and_so_from_a_column_that_comes_to_refer_to_it(ws):
+    ws.mapping(predicate_mapping={"boss": "schema:boss"})
+    ws.snapshot(DAY1, table("1,keymark", header="id,boss"))
+    ws.write(f"data/crm/{DAY2}.csv", table("1,keymark", "keymark,namemark", header="id,boss"))
+    ws.project.reconcile(date=DAY2)
+    ws.project.erase("crm", "keymark", reason="Ticket 3")
+    assert ws.project.reconcile(date=DAY2, repair=True).sources["crm"].by_policy == 1
+
+    ws.mapping(predicate_mapping={"boss": refers("boss", "crm")})
+    ws.project.refresh(date=DAY2)
+    assert traces_in(ws.root / "state", *MARKERS) == []

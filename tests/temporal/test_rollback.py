@@ -34,15 +34,32 @@ def test_a_snapshot_is_undone_as_if_it_had_never_been_loaded_and_can_be_restored
 def test_versions_that_were_undone_stay_out_until_the_source_mends_them(ws):
     watermarked(ws)
     poll(ws, "1,Acme,2024-03-01", "2,Bolt,2024-03-01")
-    bad = poll(ws, "1,Oops,2024-03-02", "2,Oops,2024-03-03").generation
-    ws.project.rollback(bad)
-    assert poll(ws, "1,Oops,2024-03-02", "2,Oops,2024-03-03").added == 0
-    assert ws.values() == ["Acme", "Bolt"]
-
-
-def test_a_row_that_is_mended_under_its_old_stamp_is_read_again(ws):
-    watermarked(ws)
-    poll(ws, "1,Acme,2024-03-01")
     ws.project.rollback(poll(ws, "1,Oops,2024-03-02", "2,Oops,2024-03-03").generation)
+    ws.project.rollback(ws.project.retire("crm").generation)
     poll(ws, "1,Mended,2024-03-02", "2,Oops,2024-03-03")
-    assert ws.values() == ["Mended"]
+    assert ws.values() == ["Bolt", "Mended"]
+
+    watermarked(ws, columns={"name": "schema:name", "city": "schema:address"})
+    poll(ws, "1,Mended,Oslo,2024-03-02", "2,Oops,Rome,2024-03-03", header="id,name,city,at")
+    assert ws.values() == ["Bolt", "Mended"]
+
+
+def test_truncates_count_just_while_their_loads_do(ws):
+    ws.mapping(extract={"mode": "cdc", "path": "log.csv", "operation": "op", "version": "seq"})
+    log = ["1,A,I,1"]
+
+    def load(*rows):
+        log.extend(rows)
+        ws.write("log.csv", table(*log, header="id,name,op,seq"))
+        ws.project.refresh()
+        return ws.project.log()[0].generation
+
+    load()
+    first, second = load(",,T,2", "2,B,I,3"), load(",,T,4", "3,C,I,5")
+    undone = ws.project.rollback(first).generation
+    assert ws.values() == ["C"]
+    ws.project.rollback(second)
+    load()
+    assert ws.values() == ["A"]
+    ws.project.rollback(undone)
+    assert ws.values() == ["B"]

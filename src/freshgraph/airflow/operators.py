@@ -137,7 +137,7 @@ class ProblemsOperator(BaseOperator):
 
 def load_and_log(task: BaseOperator, project: "Project", target: str) -> dict[str, Any]:
     result = project.load(target, wait=False)
-    change = f"{result.added:,} quads added, {result.removed:,} removed"
+    change = f"{result.added:,} added, {result.removed:,} removed"
     task.log.info("%s is at generation %d: %s.", target, result.generation, change)
     return asdict(result)
 

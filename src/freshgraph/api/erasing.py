@@ -21,7 +21,9 @@ class Erasing(Base):
     def preview_erasure(self, source: str, *key: str | int) -> Preview:
         """What `erase` would take. A composite key is given part by part."""
         with self._view() as draft:
-            return preview(draft, find_scope(draft, source, [self._erasable(draft, source, key)[0]]))
+            return preview(
+                draft, find_scope(draft, self.config.mappings, source, [self._erasable(draft, source, key)[0]])
+            )
 
     def erase(self, source: str, *key: str | int, reason: str, by: str | None = None) -> RunResult:
         """Remove a record and all that came of it, for good. Raises TransientError while a target has not got that."""
@@ -53,15 +55,16 @@ class Erasing(Base):
         procedure.carry_out(run)
 
     def _erasable(self, draft: Draft, source: str, key: tuple[str | int, ...]) -> tuple[str, bool]:
-        """The key as in an IRI, and whether it has been erased already."""
+        """The key as in an IRI, and whether nothing is left of it to erase."""
         stored = draft.state(source).rendering
         mapping = stored.mapping if stored else self.config.mapping(source)
         for spelling in spellings(draft, mapping, list(map(str, key))):
+            if preview(draft, find_scope(draft, self.config.mappings, source, [spelling])).finds_anything:
+                return spelling, False
             if erased_among(draft, source, sql("SELECT $key AS _key", key=spelling)):
                 return spelling, True
-            if preview(draft, find_scope(draft, source, [spelling])).finds_anything:
-                return spelling, False
+        wanted = f"the value of {', then '.join(mapping.primary_key)}, as the source spells it"
         raise UsageError(
             f"The ledger holds nothing of that key in {source}, so nothing was erased. "
-            f"Give the value of {', then '.join(mapping.primary_key)}, as the source spells it."
+            f"Give {'the fingerprint that ends its IRI' if mapping.keyless else wanted}."
         )

@@ -31,10 +31,11 @@ class Reading(Base):
     def query(
         self, sparql: str, target: str | None = None, *, as_of: Moment | None = None, known_at: Known | None = None
     ) -> Answer:
-        """Ask a target, or for another time the ledger, with `current` as the default graph."""
-        if as_of is not None or known_at is not None:
-            if target:
-                raise UsageError("A query at another time is answered from the ledger. Leave out the target.")
+        """Ask a target, or for another time or Postgres the ledger, with `current` as the default graph."""
+        of_the_past = as_of is not None or known_at is not None
+        if of_the_past and target:
+            raise UsageError("A query at another time is answered from the ledger. Leave out the target.")
+        if of_the_past or self.config.target(target)[1].type == "postgres":
             with self._view(as_of, known_at) as draft:
                 names = Names([self.config.settings.base, *draft.bases][-1])
                 return ask(draft, sparql, names, self.config.settings.prefixes)

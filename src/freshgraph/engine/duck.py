@@ -81,15 +81,21 @@ class Engine:
     def value(self, template: str, /, **values: object) -> Any:
         return self.rows(template, **values)[0][0]
 
-    def write_parquet(self, query: Sql, path: Path, codec: str = "zstd") -> int:
+    def write_parquet(self, query: Sql, path: Path, codec: str = "zstd", *, indexed: bool = False) -> int:
+        """In an `indexed` file that is sorted by key, finding a few thousand keys reads only their pages.
+
+        It is a third larger, and a quarter slower to read whole.
+        """
         # Small row groups keep wide rows within memory; a small dictionary gives up early on unique text.
+        paged = "ROW_GROUP_SIZE 131072, ROW_GROUP_SIZE_BYTES '96MB', WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT 16384"
         return int(
             self.value(
-                "COPY ($query) TO $path (FORMAT parquet, COMPRESSION $codec, ROW_GROUP_SIZE 32768,"
+                "COPY ($query) TO $path (FORMAT parquet, COMPRESSION $codec, $layout,"
                 " DICTIONARY_SIZE_LIMIT 1024, PARQUET_VERSION v2)",
                 query=query,
                 path=path,
                 codec=codec,
+                layout=Sql(paged if indexed else "ROW_GROUP_SIZE 32768"),
             )
         )
 
@@ -166,6 +172,8 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
         database = _database(memory, scratch)
         with database.connection.cursor() as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            # A join with up to this many keys hands them to the scan, which then skips by the page index.
+            connection.execute("SET dynamic_or_filter_threshold = 4096")
             (engine := Engine(connection, Path(scratch), database.defined)).define("functions")
             try:
                 yield engine

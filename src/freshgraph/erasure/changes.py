@@ -3,8 +3,8 @@
 import re
 import uuid
 
-from freshgraph.engine.sql import Sql, sql, steps_beside
-from freshgraph.erasure.scope import Scope
+from freshgraph.engine.sql import Sql, any_of, sql, steps_beside
+from freshgraph.erasure.scope import Quoting, Scope
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Segment
 from freshgraph.ledger.storage import checksum
@@ -19,7 +19,7 @@ def purge_changes(draft: Draft, scope: Scope, erased_in: int) -> None:
     manifests = [ledger.manifest(number) for number in range(1, draft.head.generation + 1)]
     record = f"^<(?:{'|'.join(map(re.escape, draft.bases))})record/([^>#]+)"
     lists = {name: getattr(scope, name) or ["none"] for name in ("records", "siblings", "ids", "vanished")}
-    goes = sql(STEPS["goes"], **lists)
+    goes = any_of([sql(STEPS["goes"], **lists), *(_quotes(each, scope) for each in scope.quoting)])
 
     def named(segments: list[Segment]) -> Sql:
         order = sql("$numbers[CAST(file_index AS BIGINT) + 1]", numbers=[each.generation for each in segments])
@@ -56,6 +56,16 @@ def purge_changes(draft: Draft, scope: Scope, erased_in: int) -> None:
     for path in (f"{folder}/{name}" for folder in ("changes", "touched") for name in ledger.storage.children(folder)):
         if path not in needed:
             ledger.storage.delete(path)
+
+
+def _quotes(quoting: Quoting, scope: Scope) -> Sql:
+    text = """unescaped(regexp_extract(object, '^.(.*?)(>|"(@[\\w-]+|\\^\\^<[^>]*>)?)$', 1))"""
+    return sql(
+        "CASE WHEN predicate = $predicate AND $own THEN coalesce($named, false) ELSE false END",
+        predicate=quoting.predicate,
+        own=any_of(sql("starts_with(subject, $start)", start=f"<{start}") for start in quoting.subjects),
+        named=quoting.reference.spelled_in(text, scope.gone),
+    )
 
 
 def _store_beside(draft: Draft, segment: Segment, rows: Sql) -> Segment:

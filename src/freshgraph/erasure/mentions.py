@@ -1,11 +1,12 @@
 """Takes erased records out of what tells of them: reviews, rows with no key, and sweeps."""
 
 import json
+from functools import partial
 from urllib.parse import unquote
 
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
 from freshgraph.erasure.references import Sieve
-from freshgraph.erasure.scope import Scope, sieve_of
+from freshgraph.erasure.scope import Scope
 from freshgraph.extract.cells import CELL, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import column_names, no_rows
@@ -14,10 +15,11 @@ from freshgraph.resolve.reviews import count_open_reviews
 # Reviews of these kinds quote an entity's values, whichever record gave them. Those that still stand are raised again.
 _OF_ENTITIES = ("different", "missing_in_source", "conflict", "jump")
 _SHORTEST_TELLING_KEY = 4
+ERASED = "[erased]"
 
 
 def erase_mentions(draft: Draft, source: str, scope: Scope) -> None:
-    sieve = sieve_of(draft, source, scope.gone)
+    sieve = scope.sieve(source)
     siblings = [key for name, _, key in (each.partition("/") for each in scope.siblings) if name == source]
     of_sibling = sql("coalesce(_key IN $keys, false)", keys=siblings or [""])
     columns = _find_telling_values(draft, source, sieve)
@@ -44,10 +46,15 @@ def erase_mentions(draft: Draft, source: str, scope: Scope) -> None:
 
 
 def without_keys(text: str, keys: list[str]) -> str:
-    """A short key, such as 17, is more often just a number."""
-    for spelling in {each for key in keys for each in (key, unquote(key)) if len(each) >= _SHORTEST_TELLING_KEY}:
-        text = text.replace(spelling, "[erased]")
+    for spelling in telling_spellings(keys):
+        text = text.replace(spelling, ERASED)
     return text
+
+
+def telling_spellings(keys: list[str]) -> list[str]:
+    """Of keys and their parts, the longest first. A short one, such as 17, is more often just a number."""
+    parts = {spelling for key in keys for part in (key, *key.split("/")) for spelling in (part, unquote(part))}
+    return sorted((each for each in parts if len(each) >= _SHORTEST_TELLING_KEY), key=len, reverse=True)
 
 
 def _find_telling_values(draft: Draft, source: str, sieve: Sieve) -> list[str]:
@@ -85,14 +92,7 @@ def _erase_reviews(draft: Draft, source: str, scope: Scope, sieve: Sieve, column
     if sieve.own or sieve.references:
         # A held batch's examples of bad rows quote cells without saying whose they are.
         detail = Sql(f"""if(kind = 'batch', json_merge_patch(detail, '{{"bad_rows": []}}')::VARCHAR, {detail})""")
-    quoted = any_of(
-        sql(
-            "col = $column AND len(list_filter($keys, lambda key: contains(value, key))) > 0",
-            column=each.column,
-            keys=list(map(unquote, scope.gone[each.target])),
-        )
-        for each in sieve.references
-    )
+    quoted = any_of(f"col = {literal(r.column)} AND {r.spelled_in('value', scope.gone)}" for r in sieve.references)
     rows = Sql(f"(SELECT * {cells} FROM {draft.scan(source, 'reviews')})")
     going = (
         f"SELECT id FROM {rows} WHERE {goes} OR {quoted} OR {scope.named_in('detail')} OR {_has_id(scope, 'detail')}"
@@ -127,6 +127,7 @@ def _erase_sweeps(draft: Draft, source: str, scope: Scope, sieve: Sieve, of_sibl
             sweep.findings,
             lambda rows: Sql(f"FROM {sieve.with_cells(rows)} WHERE {goes} OR {sieve.concerns}"),
             lambda rows: Sql(f"FROM {sieve.scrubbed(Sql(f'(FROM {sieve.with_cells(rows)} WHERE NOT {goes})'))}"),
+            partial(draft.write, f"sources/{source}/findings"),
         )
         sweep.samples = {kind: [key for key in keys if key not in readable] for kind, keys in sweep.samples.items()}
         sweep.error = sweep.error and without_keys(sweep.error, every_key)

@@ -6,7 +6,7 @@ from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import sql
 from freshgraph.erasure.batches import stored_batches
 from freshgraph.erasure.references import Sieve, references_in
-from freshgraph.erasure.scope import Scope, sieve_of, stored_rows
+from freshgraph.erasure.scope import Scope, stored_rows
 from freshgraph.ledger.draft import Draft
 
 
@@ -19,6 +19,8 @@ class Preview:
     """By source, how many other records lose a reference."""
     reviews: int
     """Those filed under the records themselves."""
+    findings: int
+    """Those of sweeps."""
     batches: int
     """Held or unfinished ones that name the records."""
     staying: list[str]
@@ -26,7 +28,7 @@ class Preview:
 
     @property
     def finds_anything(self) -> bool:
-        return bool(self.versions or self.referrers or self.reviews or self.batches)
+        return bool(self.versions or self.referrers or self.reviews or self.findings or self.batches)
 
     @property
     def figures(self) -> list[str]:
@@ -35,7 +37,8 @@ class Preview:
             return ["It has been erased already."]
         return [
             f"{len(self.records):,} record(s) would go, with {self.versions:,} stored version(s), {self.reviews:,} "
-            f"review(s), rows of {self.batches:,} waiting batch(es), and all that came of them in every target.",
+            f"review(s), {self.findings:,} finding(s), rows of {self.batches:,} waiting batch(es), and all that came "
+            "of them in every target.",
             *(f"{count:,} record(s) of {name} would lose a reference." for name, count in self.referrers.items()),
             f"{len(self.staying):,} other record(s) share or once shared an entity with it, and would stay.",
         ]
@@ -51,10 +54,10 @@ def _some(records: list[str]) -> str:
 
 
 def preview(draft: Draft, scope: Scope) -> Preview:
-    engine, versions, reviews, batches = draft.engine, 0, 0, 0
+    engine, versions, reviews, findings, batches = draft.engine, 0, 0, 0, 0
     referrers: dict[str, int] = {}
-    for source in draft.sources:
-        sieve = sieve_of(draft, source, scope.gone)
+    for source in sorted(scope.references):
+        sieve = scope.sieve(source)
         if sieve.own or sieve.references:
             [(own, others)] = engine.rows(
                 "SELECT count(*) FILTER ($own), count(DISTINCT _key) FILTER (NOT $own) FROM $rows WHERE $concerns",
@@ -66,7 +69,11 @@ def preview(draft: Draft, scope: Scope) -> Preview:
             reviews += engine.value(
                 f"SELECT count(DISTINCT id) FROM {draft.scan(source, 'reviews')} WHERE {sieve.by_key}"
             )
+            if found := [each for sweep in draft.health(source).sweeps for each in sweep.findings]:
+                findings += engine.value(
+                    f"SELECT count(*) FROM {sieve.with_cells(draft.read(found))} WHERE {sieve.concerns}"
+                )
     for _, batch, file in stored_batches(draft):
         concerns = Sieve(batch.source, references_in(batch.mapping), scope.gone).concerns
         batches += bool(engine.rows(sql("SELECT 1 FROM $rows WHERE $any LIMIT 1", rows=parquet([file]), any=concerns)))
-    return Preview(scope.records, versions, referrers, reviews, batches, scope.siblings)
+    return Preview(scope.records, versions, referrers, reviews, findings, batches, scope.siblings)

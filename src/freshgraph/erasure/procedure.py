@@ -3,13 +3,18 @@
 import uuid
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from freshgraph import progress
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.sql import Sql
 from freshgraph.erasure.batches import sift_stored_batches
 from freshgraph.erasure.changes import purge_changes
+from freshgraph.erasure.hashes import erased_among
 from freshgraph.erasure.log import Erasure, list_erasures, record_erasure
 from freshgraph.erasure.mentions import without_keys
 from freshgraph.erasure.preview import preview
+from freshgraph.erasure.references import stored_references
 from freshgraph.erasure.scope import Scope, find_scope
 from freshgraph.erasure.tables import erase_from_tables
 from freshgraph.errors import TransientError
@@ -17,7 +22,9 @@ from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
 from freshgraph.ledger.upkeep import remove_superseded
-from freshgraph.runs import Run
+
+if TYPE_CHECKING:
+    from freshgraph.runs import Run
 
 _NOTES = "erasing"
 
@@ -46,7 +53,7 @@ def unfinished(storage: Storage) -> list[str]:
     return storage.children(_NOTES)
 
 
-def carry_out(run: Run) -> None:
+def carry_out(run: "Run") -> None:
     """Takes every unfinished erasure as far as it can go. What stops one is left in `run.errors`."""
     storage = run.ledger.storage
     with storage.lock("erasure.lock"):
@@ -74,14 +81,28 @@ def carry_out(run: Run) -> None:
                 _close(run, note)
 
 
+def extend_to_new_references(run: "Run", mapping: Mapping) -> None:
+    """A column that a mapping makes a reference may hold erased keys already. Those are erased from it first."""
+    draft, source = Draft(run.ledger, run.engine), mapping.source_name
+    if not (stored := draft.state(source).rendering):
+        return
+    known, asked = stored_references(stored.mapping, stored.stored_names), False
+    for each in (each for each in stored_references(mapping, mapping.names_of) if each not in known):
+        rows = draft.scan(source, "rows", "archive", cells=[each.column], everything=True)
+        if keys := erased_among(draft, each.target, Sql(f"SELECT unnest({each.keys}) AS _key FROM {rows}")):
+            asked = bool(request(run.ledger.storage, each.target, keys, "freshgraph", f"{source} now refers to them."))
+    if asked:
+        carry_out(run)
+
+
 def _logged(draft: Draft, note: Note) -> Erasure | None:
     return next((each for each in list_erasures(draft) if each.id == note.id), None)
 
 
-def _erase(draft: Draft, note: Note, run: Run) -> None:
+def _erase(draft: Draft, note: Note, run: "Run") -> None:
     if _logged(draft, note):
         return
-    note.scope = find_scope(draft, note.source, note.keys)
+    note.scope = find_scope(draft, run.config.mappings, note.source, note.keys)
     found = preview(draft, note.scope)
     run.result.include(erase_from_tables(draft, note.scope))
     figures = len(found.records), found.versions, sum(found.referrers.values())
@@ -89,7 +110,7 @@ def _erase(draft: Draft, note: Note, run: Run) -> None:
     note.save(draft.ledger.storage)
 
 
-def _sweep_up(run: Run) -> None:
+def _sweep_up(run: "Run") -> None:
     """The files that the ledger has moved on from go at once, where upkeep would wait a week."""
     with run.ledger.storage.lock("writer.lock"):
         draft = Draft(run.ledger, run.engine)
@@ -98,7 +119,7 @@ def _sweep_up(run: Run) -> None:
         run.ledger.storage.drop_copies()
 
 
-def _clear(run: Run, target: str, notes: list[Note]) -> None:
+def _clear(run: "Run", target: str, notes: list[Note]) -> None:
     run.load(target)
     with progress.step(f"{target}: clearing its files"), run.open_target(target, writing=True) as store:
         store.purge()
@@ -107,7 +128,7 @@ def _clear(run: Run, target: str, notes: list[Note]) -> None:
         note.save(run.ledger.storage)
 
 
-def _close(run: Run, note: Note) -> None:
+def _close(run: "Run", note: Note) -> None:
     storage = run.ledger.storage
     with storage.lock("writer.lock"), progress.step("Erasing from earlier generations"):
         draft = Draft(run.ledger, run.engine)

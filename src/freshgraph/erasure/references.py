@@ -1,6 +1,8 @@
 """Rows without some records, and without the references to them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, any_of, sql
@@ -34,6 +36,12 @@ class Reference:
 
     def names_any(self, gone: Gone) -> Sql:
         return sql("coalesce(list_has_any($keys, $gone), false)", keys=self.keys, gone=gone[self.target])
+
+    def spelled_in(self, text: str, gone: Gone) -> Sql:
+        """Whether a cell's text, as it was before any encoding, names one of them."""
+        parts = sql("string_split($text, $split)", text=Sql(text), split=self.split) if self.split else f"[{text}]"
+        keys = list(map(unquote, gone[self.target]))
+        return sql("list_has_any(list_transform($parts, lambda part: strip(part)), $keys)", parts=Sql(parts), keys=keys)
 
     def without(self, gone: Gone) -> Sql:
         others = sql(
@@ -69,6 +77,11 @@ def references_in(mapping: Mapping) -> list[Reference]:
     if mapping.deletes.merged_into:
         found.append(Reference(mapping.deletes.merged_into, mapping.source_name, None, in_key=False))
     return found
+
+
+def stored_references(mapping: Mapping, names_of: Callable[[str], list[str]]) -> list[Reference]:
+    """Under each name that their columns may be stored by."""
+    return [replace(each, column=name) for each in references_in(mapping) for name in names_of(each.column)]
 
 
 class Sieve:

@@ -1,12 +1,13 @@
 """The generation that erases: the ledger's tables are rewritten, and the difference is published like any other."""
 
+import re
 from collections import defaultdict
 
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.erasure.hashes import remember
-from freshgraph.erasure.mentions import erase_mentions
+from freshgraph.erasure.mentions import ERASED, erase_mentions, telling_spellings
 from freshgraph.erasure.references import Sieve
-from freshgraph.erasure.scope import Scope, sieve_of, stored_rows
+from freshgraph.erasure.scope import Scope, stored_rows
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
 from freshgraph.quadify.apply import use_no_rows
@@ -18,13 +19,22 @@ from freshgraph.resolve.matching.rematch import Nudge
 from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult
 
-# A decision on links goes on for the records that are left, if any are on both its sides.
+# A decision on links goes on for the records that are left, if any are on both its sides. A merge has no sides.
 _DECISIONS_LEFT = """
-    FROM (SELECT * REPLACE (list_filter(records, lambda r: NOT list_contains($gone, r)) AS records,
-                            list_filter(others, lambda r: NOT list_contains($gone, r)) AS others),
-                 others <> [] AS _sided
-          FROM $all WHERE NOT $in_value)
-    SELECT * EXCLUDE (_sided) WHERE records <> [] AND (others <> [] OR NOT _sided)
+    WITH rest AS (
+        SELECT *, list_filter(records, lambda r: NOT list_contains($gone, r)) AS _these,
+               list_filter(others, lambda r: NOT list_contains($gone, r)) AS _those
+        FROM $all WHERE NOT $in_value
+    ), sided AS (
+        SELECT * EXCLUDE (_these, _those) REPLACE (
+                   if(kind = 'merge', (_these || _those)[:1], _these) AS records,
+                   if(kind = 'merge', (_these || _those)[2:], _those) AS others,
+                   regexp_replace(why, $keys, $erased, 'g') AS why,
+                   regexp_replace(undone_why, $keys, $erased, 'g') AS undone_why),
+               others <> [] AS _sided
+        FROM rest
+    )
+    SELECT * EXCLUDE (_sided) FROM sided WHERE records <> [] AND (others <> [] OR NOT _sided)
 """
 
 
@@ -35,7 +45,7 @@ def erase_from_tables(draft: Draft, scope: Scope) -> RunResult:
     for source in sorted({*draft.head.sources, *draft.head.health}):
         erase_mentions(draft, source, scope)
     for source in draft.sources:
-        sieve = sieve_of(draft, source, scope.gone)
+        sieve = scope.sieve(source)
         if (rendering := draft.state(source).rendering) and (sieve.own or sieve.references):
             result.include(_erase_statements(draft, rendering, sieve))
     reconsidered = _erase_decisions(draft, scope)
@@ -69,7 +79,7 @@ def _erase_statements(draft: Draft, rendering: Rendering, sieve: Sieve) -> RunRe
             source,
             table,
             lambda rows: Sql(f"FROM {rows} SEMI JOIN affected USING (_key)"),
-            lambda rows: Sql(f"FROM {sieve.scrubbed(sieve.with_cells(rows))} WHERE NOT {sieve.by_key} ORDER BY _key"),
+            lambda rows: Sql(f"FROM {sieve.scrubbed(sieve.with_cells(rows))} WHERE NOT {sieve.by_key}"),
         )
     engine.table("known", own, stored=statements(draft, rendering, deep=True))
     published = publish(draft, rendering, Intake(affected), was=Sql("unerased"))
@@ -78,7 +88,7 @@ def _erase_statements(draft: Draft, rendering: Rendering, sieve: Sieve) -> RunRe
             source,
             table,
             lambda rows: Sql(f"FROM {rows} WHERE {sieve.by_key}"),
-            lambda rows: Sql(f"FROM {rows} WHERE NOT {sieve.by_key} ORDER BY _key"),
+            lambda rows: Sql(f"FROM {rows} WHERE NOT {sieve.by_key}"),
         )
     if sieve.own:
         into = sql("fate IN $merges", merges=[f"merged/{key}" for key in sieve.own])
@@ -102,8 +112,12 @@ def _erase_decisions(draft: Draft, scope: Scope) -> list[str]:
         gone=scope.records,
         in_value=in_value,
     )
-    if named:
-        table.replace(sql(_DECISIONS_LEFT, all=table.rows, gone=scope.records, in_value=in_value))
+    if table.segments:
+        spellings = telling_spellings([key for keys in scope.gone.values() for key in keys])
+        keys = "|".join(re.escape(each).replace("\\ ", " ") for each in spellings) or "$a"
+        table.replace(
+            sql(_DECISIONS_LEFT, all=table.rows, gone=scope.records, in_value=in_value, keys=keys, erased=ERASED)
+        )
     return sorted({name for (name,) in named} - set(scope.records))
 
 

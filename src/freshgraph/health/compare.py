@@ -70,7 +70,7 @@ class Comparison:
             engine.table("graph_digests", STEPS["graph_digests"], **self.shared)
             engine.table("source_digests", STEPS["source_digests"], quads=self._source_quads(""), **self.shared)
             size = max(1, FACTS_PER_LOT // len(self.rendering.terms))
-            of_good = identities(self.draft, self.rendering, self.source, Sql("FROM good"))
+            of_good = identities(self.rendering, self.source, Sql("FROM good"))
             suspects = engine.table("suspects", STEPS["suspects"], identities=of_good, lot_size=size, **self.shared)
             self._find_overtaken()
             engine.table("suspect_quads", STEPS["suspect_quads"] + ("" if suspects else " WHERE false"))

@@ -4,6 +4,7 @@ import copy
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from freshgraph.ledger.health import Health
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import ENTITY, Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.storage import checksum
-from freshgraph.ledger.tables import COLUMNS, STATED, no_rows
+from freshgraph.ledger.tables import BY_KEY, COLUMNS, STATED, no_rows
 
 MAX_SEGMENTS = 8
 T = TypeVar("T")
@@ -112,11 +113,11 @@ class Draft:
         stored = self.ledger.local([each for each in segments if each.path not in self._staged], self.engine.scratch)
         return parquet([self._staged.get(each.path) or stored[each.path] for each in segments])
 
-    def write(self, folder: str, query: Sql, codec: str = "zstd") -> list[Segment]:
+    def write(self, folder: str, query: Sql, codec: str = "zstd", *, indexed: bool = False) -> list[Segment]:
         """The query's rows as a new segment, or none if it has no rows."""
         name = f"{self._new_name()}.parquet"
         file = self.engine.scratch / name
-        rows = self.engine.write_parquet(query, file, codec)
+        rows = self.engine.write_parquet(query, file, codec, indexed=indexed)
         if not rows:
             file.unlink()
             return []
@@ -124,22 +125,34 @@ class Draft:
         return [Segment(path=f"{folder}/{name}", rows=rows, sha256=checksum(file))]
 
     def append(self, source: str, table: str, query: Sql, codec: str = "zstd") -> None:
-        if written := self.write(f"sources/{source}/{table}", query, codec):
+        if written := self._write_table(source, table, query, codec):
             self.state(source).tables.setdefault(table, []).extend(written)
+
+    def _write_table(self, source: str, table: str, query: Sql, codec: str = "zstd") -> list[Segment]:
+        if table not in BY_KEY:
+            return self.write(f"sources/{source}/{table}", query, codec)
+        # Every snapshot is compared with all the rows, while a version is looked up.
+        rendering = self.state(source).rendering
+        indexed = table != "rows" or bool(rendering and rendering.mapping.extract.versioned)
+        return self.write(f"sources/{source}/{table}", Sql(f"FROM ({query}) ORDER BY _key"), codec, indexed=indexed)
 
     def rewrite(self, source: str, table: str, holds: Callable[[Sql], Sql], without: Callable[[Sql], Sql]) -> None:
         """Replace each of a table's files that `holds` finds any row in. Both take the file's rows."""
         if table in (tables := self.state(source).tables):
-            tables[table] = self.rewritten(tables[table], holds, without)
+            tables[table] = self.rewritten(tables[table], holds, without, partial(self._write_table, source, table))
 
     def rewritten(
-        self, segments: list[Segment], holds: Callable[[Sql], Sql], without: Callable[[Sql], Sql]
+        self,
+        segments: list[Segment],
+        holds: Callable[[Sql], Sql],
+        without: Callable[[Sql], Sql],
+        write: Callable[[Sql], list[Segment]],
     ) -> list[Segment]:
         kept = []
         for segment in segments:
             rows = self.read([segment])
             found = self.engine.rows(f"SELECT 1 FROM ({holds(rows)}) LIMIT 1")
-            kept += self.write(segment.path.rpartition("/")[0], without(rows)) if found else [segment]
+            kept += write(without(rows)) if found else [segment]
         return kept
 
     def count(self, changes: list[Segment]) -> tuple[int, int]:
@@ -152,7 +165,7 @@ class Draft:
         segments = self.state(source).tables[table]
         if (start := merge_start(segments)) is not None:
             merged = Sql(f"SELECT * FROM {self.read(segments[start:])}")
-            segments[start:] = self.write(f"sources/{source}/{table}", merged)
+            segments[start:] = self._write_table(source, table, merged)
 
     def commit(self) -> bool:
         """False if another writer got there first."""

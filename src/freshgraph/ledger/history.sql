@@ -13,8 +13,7 @@ QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DE
 
 -- split: the statements that rank below their key's anchor, or all the others.
 SELECT s.* FROM $rows AS s LEFT JOIN anchors AS a USING (_key)
-WHERE coalesce(s._version < a._version OR s._version = a._version AND s._read_at < a._read_at, false) = $below
-ORDER BY _key;
+WHERE coalesce(s._version < a._version OR s._version = a._version AND s._read_at < a._read_at, false) = $below;
 
 -- latest: each key's last row or absence, and the generation that first had the key. A key's only statement needs no sorting.
 -- Hashes are quicker to count than keys, and a clash merely sorts one key more.

@@ -54,6 +54,8 @@ class RolledBack(Stored):
     """A snapshot's, which all that it says carries, whichever generation stored that."""
     by: int
     """The generation that rolled it back."""
+    columns: list[str]
+    """Those that it stored."""
     restored_by: int | None = None
 
 
@@ -96,7 +98,8 @@ class SourceState(Stored):
 
     @property
     def config(self) -> object:
-        return self.rendering and self.rendering.signature, self.rules
+        rendering = self.rendering
+        return rendering and (rendering.signature, rendering.mapping.primary_key, rendering.mapping.columns), self.rules
 
 
 class Manifest(Stored):

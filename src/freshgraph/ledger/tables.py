@@ -21,8 +21,8 @@ COLUMNS = {
     "files": "place VARCHAR, stamp VARCHAR, _generation BIGINT",
     # Where in its log a source was truncated.
     "truncates": f"{_RANK}, _at TIMESTAMP, _place VARCHAR, _row BIGINT, _generation BIGINT",
-    # Each record's own id, which is its entity's unless `members` says otherwise.
-    "aliases": "_key VARCHAR, entity_id VARCHAR, _generation BIGINT",
+    # Each key that has had a record, and so an id.
+    "aliases": "_key VARCHAR, _generation BIGINT",
     # Each change in how a record stands deleted: error, retention, merged/KEY, or '' for none of those.
     "fates": "_key VARCHAR, fate VARCHAR, _generation BIGINT",
     # Valid times that were still to come when they were stored.
@@ -58,6 +58,8 @@ COLUMNS = {
     "undone_at TIMESTAMP, undone_why VARCHAR, generation BIGINT, undone_in BIGINT",
 }
 KEYS = {"members": "n", "pairs": "a, b, rule", "decisions": "id", "erasures": "id"}
+BY_KEY = ("rows", "archive", "aliases")
+"""The tables whose files are sorted by key."""
 STATED = ("rows", "archive", "unkeyed", "batches", "truncates")
 """The tables whose rows a rollback sets aside."""
 

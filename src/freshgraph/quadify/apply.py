@@ -25,7 +25,9 @@ from freshgraph.quadify.renderings import outdated_renderings, rendering_for
 from freshgraph.quadify.screen import screen
 from freshgraph.quadify.snapshot import Snapshot
 from freshgraph.quadify.timing import note_run
-from freshgraph.quadify.watermark import leave_out_rolled_back, take_versions
+from freshgraph.quadify.undone import leave_out_rolled_back
+from freshgraph.quadify.validity import RETIRED
+from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve import guards
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.kinds import adopt_rules
@@ -70,6 +72,8 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
         approved = approved_rows(draft, source)
         set_aside = screen(draft.engine, mapping, by_version=mapping.extract.versioned, approved=approved)
         intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
+        if state.rendering and state.rendering.mapping.primary_key != mapping.primary_key:
+            mark_retired(draft)
     adopt_rules(draft, config, rendering)
     with progress.step(f"{source}: rendering quads"):
         published = publish(draft, rendering, intake)
@@ -139,6 +143,12 @@ def use_no_rows(draft: Draft, mapping: Mapping) -> None:
     columns += ", CAST(NULL AS VARCHAR) AS _op" if mapping.extract.has_events else ""
     draft.engine.view("batch", Sql(f"SELECT {columns} FROM ({no_rows('rows', mapping.columns)})"))
     screen(draft.engine, mapping, by_version=mapping.extract.has_events)
+
+
+def mark_retired(draft: Draft) -> None:
+    """The absences in `fresh` that the source did not state itself."""
+    marked = "SELECT * REPLACE (coalesce(_place, if(_state = 'absent', $retired, NULL)) AS _place) FROM fresh"
+    draft.engine.table("fresh", marked, retired=RETIRED)
 
 
 def snapshot_rank(state: SourceState, at: datetime, read_at: datetime) -> Rank:

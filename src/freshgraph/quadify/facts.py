@@ -127,7 +127,7 @@ def _quads(draft: Draft, side: Side, days: Sql) -> Sql:
     source, record = mapping.source_name, record_iri(rendering)
     dated_graph = iri_of(names.dated_graphs(source), Sql("CAST(_day AS VARCHAR)"))
     meta, entities, dated = literal(f"<{names.meta}>"), f"{side.name}_entities", f"{side.name}_dated"
-    draft.engine.table(entities, entity_iris(draft, rendering, Sql(f"{side.name}_latest")))
+    draft.engine.table(entities, entity_iris(rendering, Sql(f"{side.name}_latest")))
     latest = f"(SELECT *, {record} AS record FROM {side.name}_latest) JOIN {entities} USING (record)"
     objects = dated_objects(rendering)
     history = [

@@ -44,9 +44,9 @@ def publish(draft: Draft, rendering: Rendering, intake: Intake, *, was: Sql | No
     before = state.rendering
     anew = before is not None and before.signature != rendering.signature
     published = _render(draft, before if anew else None, rendering, was) if anew or intake.affected else Published()
-    draft.append(source, "rows", Sql("SELECT * FROM fresh ORDER BY _key"))
-    checkpoint_if_due(draft, rendering, from_scratch=anew or bool(was))
     state.rendering = rendering
+    draft.append(source, "rows", Sql("FROM fresh"))
+    checkpoint_if_due(draft, rendering, from_scratch=anew or bool(was))
     return published
 
 
@@ -95,7 +95,7 @@ def _render(draft: Draft, replaced: Rendering | None, rendering: Rendering, was:
     published.losses.append(Loss("records", withdrawn + ended, state.records))
     state.records += changed - were_live
     if newcomers:
-        register_new_records(draft, source, Sql("SELECT _key FROM new_latest"))
+        register_new_records(draft, source, Sql("SELECT _key FROM new_latest ANTI JOIN old_latest USING (_key)"))
     draft.append(source, "days", Sql("FROM day_counts WHERE records <> 0"))
     if changes and replaced and had_records:
         published.losses += [Loss(f"values of {p} in history", *counts) for p, *counts in engine.rows(_HISTORY_LOSSES)]

@@ -6,30 +6,12 @@ from decimal import Decimal
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.extract.cells import cell_columns
 from freshgraph.ledger.draft import Draft
-from freshgraph.ledger.history import as_mapped, statements
+from freshgraph.ledger.history import statements
 from freshgraph.quadify.intake import Intake, cells_differ, era_offset, in_era
 from freshgraph.quadify.keys import VERSION_LIMIT
 from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.screen import content_of
 
 STEPS = steps_beside(__file__)
-
-
-def leave_out_rolled_back(draft: Draft, rendering: Rendering) -> None:
-    """Takes out of `good` the versions that a rollback set aside, if they still say the same."""
-    engine, state = draft.engine, draft.state(rendering.mapping.source_name)
-    if not (loads := [each.generation for each in state.rolled_back if not each.read_at]):
-        return
-    engine.table(
-        "still_good",
-        STEPS["not_rolled_back"],
-        everything=as_mapped(draft, rendering, "rows", "archive", everything=True),
-        standing=statements(draft, rendering, deep=True),
-        loads=loads,
-        offset=era_offset(state.era),
-        content=content_of(rendering.mapping.columns),
-    )
-    engine.view("good", "FROM still_good")
 
 
 def take_versions(

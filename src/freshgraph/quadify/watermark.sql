@@ -32,8 +32,3 @@ LEFT JOIN ($heads) AS h ON g._key = h._key;
 SELECT DISTINCT _key, $version AS _version, $read_at AS _read_at, CAST($generation AS BIGINT) AS _generation,
        $read_at AS _at, 'absent' AS _state
 FROM known ANTI JOIN (SELECT _key FROM good UNION ALL SELECT _key FROM set_aside) USING (_key);
-
--- not_rolled_back: the good rows, less those that only a load which was rolled back has stated.
-WITH undone AS MATERIALIZED (SELECT _key, _version, $content AS _content FROM $everything WHERE _generation IN $loads),
-void AS (FROM undone EXCEPT SELECT _key, _version, $content FROM $standing SEMI JOIN undone USING (_key, _version))
-FROM good ANTI JOIN void ON good._key = void._key AND $offset + good._version = void._version AND $content = _content;

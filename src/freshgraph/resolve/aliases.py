@@ -11,7 +11,7 @@ def _own_id(source: str) -> Sql:
     return sql("fingerprint($prefix || _key)", prefix=f"{source}/")
 
 
-def entity_iris(draft: Draft, rendering: Rendering, records: Sql) -> Sql:
+def entity_iris(rendering: Rendering, records: Sql) -> Sql:
     """(record, entity) IRIs for these records and for all that they refer to."""
     keys = {rendering.mapping.source_name: [f"SELECT _key FROM {records}"]}
     for each in rendering.terms:
@@ -20,28 +20,25 @@ def entity_iris(draft: Draft, rendering: Rendering, records: Sql) -> Sql:
                 f"SELECT unnest(string_split({each.name}, chr(10))) AS _key FROM {records} WHERE {each.name} <> ''"
             )
             keys.setdefault(each.spec.references, []).append(referred)
-    each_source = (identities(draft, rendering, source, joined(found, " UNION ALL ")) for source, found in keys.items())
+    each_source = (identities(rendering, source, joined(found, " UNION ALL ")) for source, found in keys.items())
     return Sql(f"SELECT record, entity FROM ({joined(each_source, ' UNION ALL ')})")
 
 
-def identities(draft: Draft, rendering: Rendering, source: str, keys: Sql) -> Sql:
+def identities(rendering: Rendering, source: str, keys: Sql) -> Sql:
     """(_key, record, entity) for keys of the rendering's own source, or of one that it refers to."""
     entity = rendering.entities.get(source, rendering.mapping.entity_name)
     return sql(
-        "SELECT _key, $record AS record, $entity AS entity"
-        " FROM (SELECT DISTINCT _key FROM ($keys)) LEFT JOIN $aliases USING (_key)",
+        "SELECT _key, $record AS record, $entity AS entity FROM (SELECT DISTINCT _key FROM ($keys))",
         record=iri_of(rendering.names.records(source), Sql("_key")),
-        entity=iri_of(rendering.names.entities(entity), Sql(f"coalesce(entity_id, {_own_id(source)})")),
+        entity=iri_of(rendering.names.entities(entity), _own_id(source)),
         keys=keys,
-        aliases=draft.scan(source, "aliases"),
     )
 
 
 def register_new_records(draft: Draft, source: str, keys: Sql) -> None:
     new = sql(
-        "SELECT _key, $id AS entity_id, CAST($generation AS BIGINT) AS _generation"
-        " FROM ($keys) ANTI JOIN $aliases USING (_key) ORDER BY _key",
-        id=_own_id(source),
+        "SELECT _key, CAST($generation AS BIGINT) AS _generation"
+        " FROM ($keys) ANTI JOIN (FROM $aliases SEMI JOIN ($keys) USING (_key)) USING (_key)",
         generation=draft.generation,
         keys=keys,
         aliases=draft.scan(source, "aliases"),

@@ -1,5 +1,6 @@
 """What the records of some entities say and have said of each field."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from freshgraph.config.rules import field_names
@@ -21,8 +22,15 @@ _SAID = (
     "entity VARCHAR, source VARCHAR, _key VARCHAR, predicate VARCHAR, objects VARCHAR, link VARCHAR, about VARCHAR, "
     "is_set BOOLEAN, since TIMESTAMP, until TIMESTAMP, days BIGINT"
 )
-Read = dict[str, object]
-"""What was read for the woven records, so that a second pass over them need not read an unchanged source again."""
+
+
+@dataclass
+class Read:
+    """What was read for the woven records, so that a second pass over them need not read a source again."""
+
+    inputs: dict[str, object] = field(default_factory=dict)
+    terms: dict[str, Sql] = field(default_factory=dict)
+    """For sources whose terms have been found already, those of all generations."""
 
 
 def find_claims(kind: Kind, read: Read) -> None:
@@ -109,28 +117,41 @@ def _targets(kind: Kind, rendering: Rendering, source: str) -> Sql:
     return sql("SELECT $start || _key || '>', entity FROM ($found)", start=start, found=found)
 
 
+def read_terms(kind: Kind, rendering: Rendering) -> str:
+    """Leaves a source's woven statements as NAME_terms, and which of their cells are lists as NAME_lists."""
+    engine, source = kind.engine, rendering.mapping.source_name
+    engine.table(
+        "woven_rows",
+        "FROM $stored SEMI JOIN (FROM woven WHERE source = $source) USING (_key)",
+        stored=statements(kind.draft, rendering, deep=True),
+        source=source,
+    )
+    find_terms(engine, f"{(name := _name(source))}_terms", rendering, Sql("woven_rows"))
+    # A mapping does not say which columns are lists; only their cells do.
+    is_list = {each.name: f"{cell_column(each.column)}.kind = {CellKind.LIST:d}" for each in rendering.terms}
+    engine.table(
+        f"{name}_lists",
+        "SELECT _key, $flags FROM woven_rows WHERE $any GROUP BY _key",
+        flags=joined(f"bool_or({test}) AS {column}_is_list" for column, test in is_list.items()),
+        any=any_of(is_list.values()),
+    )
+    return name
+
+
+def _name(source: str) -> str:
+    return f"woven_{digest(source)}"
+
+
 def _read_source(kind: Kind, rendering: Rendering, read: Read) -> None:
     """Leaves `woven_terms`, `woven_revisions` and `woven_lists`."""
-    engine, source = kind.engine, rendering.mapping.source_name
-    name, stored = f"woven_{digest(source)}", statements(kind.draft, rendering, deep=True)
-    if read.get(source) != (inputs := (rendering.signature, stored)):
-        read[source] = inputs
-        engine.table(
-            "woven_rows",
-            "FROM $stored SEMI JOIN (FROM woven WHERE source = $source) USING (_key)",
-            stored=stored,
-            source=source,
-        )
-        find_terms(engine, f"{name}_terms", rendering, Sql("woven_rows"))
-        find_revisions(engine, Side(name, rendering, Sql(f"{name}_terms")))
-        # A mapping does not say which columns are lists; only their cells do.
-        is_list = {each.name: f"{cell_column(each.column)}.kind = {CellKind.LIST:d}" for each in rendering.terms}
-        engine.table(
-            f"{name}_lists",
-            "SELECT _key, $flags FROM woven_rows WHERE $any GROUP BY _key",
-            flags=joined(f"bool_or({test}) AS {column}_is_list" for column, test in is_list.items()),
-            any=any_of(is_list.values()),
-        )
+    draft, engine, source = kind.draft, kind.engine, rendering.mapping.source_name
+    name, inputs = _name(source), (rendering.signature, statements(draft, rendering, deep=True))
+    if terms := read.terms.get(source):
+        known = draft.generation if draft.known is None else draft.known
+        find_revisions(engine, Side(name, rendering, Sql(f"(FROM {terms} WHERE _generation <= {known})")))
+    elif read.inputs.get(source) != inputs:
+        read.inputs[source] = inputs
+        find_revisions(engine, Side(name, rendering, Sql(f"{read_terms(kind, rendering)}_terms")))
     for part in ("terms", "revisions", "lists"):
         engine.view(f"woven_{part}", f"FROM {name}_{part}")
 

@@ -224,7 +224,7 @@ def describe(record: Record) -> Entity:
     kind, engine = record.kind, record.kind.engine
     if not (history := _history(record)):
         raise UnknownRecord(f"A later read of its day left {record.name} out, so the graph has no such record.")
-    read: Read = {}
+    read = Read()
     weave(kind, record.with_siblings, explain=True, read=read)
     entity = engine.value("SELECT entity FROM woven")[1:-1]
     live = dict(engine.rows("SELECT source || '/' || _key, live FROM woven_records ORDER BY 1"))

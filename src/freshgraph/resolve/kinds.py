@@ -161,7 +161,7 @@ def sources_lacking(rules: Rules, renderings: dict[str, Rendering]) -> list[str]
 def entities_of(draft: Draft, rendering: Rendering, source: str, keys: Sql) -> Sql:
     """(_key, record, own, entity) for keys of the rendering's source, or of one that it refers to."""
     kind = Kind(draft, rendering.entities.get(source, rendering.mapping.entity_name))
-    own = identities(draft, rendering, source, keys)
+    own = identities(rendering, source, keys)
     if not kind.state.rules:
         return Sql(f"SELECT *, entity AS own FROM ({own})")
     return sql(

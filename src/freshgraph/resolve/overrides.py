@@ -8,17 +8,19 @@ from freshgraph.extract.batch import start_of
 from freshgraph.extract.cells import CELL, CELLS_WITHHELD, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.apply import begin_era, record_batch, snapshot_rank, use_no_rows
+from freshgraph.quadify.apply import begin_era, mark_retired, record_batch, snapshot_rank, use_no_rows
 from freshgraph.quadify.intake import Intake
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
-from freshgraph.quadify.validity import RETIRED
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.records import stored_rendering
 from freshgraph.resolve.reviews import STEWARD_KINDS, Review, close_reviews, latest_reviews
 from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult, SourceCounts
+
+RETIREMENT = "retire-"
+"""How the id starts under which one is recorded among the batches."""
 
 
 def retire(draft: Draft, source: str) -> RunResult:
@@ -32,7 +34,7 @@ def retire(draft: Draft, source: str) -> RunResult:
         today = start_of(draft.now.date()) if rendering.mapping.extract.dated else draft.now
         at = max([today, *(rank.at for rank in snapshot_ranks(draft, source))])
         intake = Snapshot(draft, rendering, snapshot_rank(state, at, draft.now)).take()
-    draft.engine.table("fresh", "SELECT * REPLACE ($retired AS _place) FROM fresh", retired=RETIRED)
+    mark_retired(draft)
     published = publish(draft, rendering, intake)
     if intake.rank:
         draft.snapshots_at[source] = intake.rank.at
@@ -40,7 +42,7 @@ def retire(draft: Draft, source: str) -> RunResult:
     counts = SourceCounts(withdrawn=published.withdrawn)
     result = RunResult(draft.published, published.added, published.removed, {source: counts})
     result.include(settle(draft))
-    record_batch(draft, source, f"retire-{draft.generation}", intake.rank, result)
+    record_batch(draft, source, f"{RETIREMENT}{draft.generation}", intake.rank, result)
     state.retired, draft.summary = True, f"{source}: retired"
     return result
 

@@ -150,7 +150,7 @@ class Settling:
         )
         with progress.step(f"{kind.name}: choosing values", len(lots)) as advance:
             for records in lots:
-                read: Read = {}
+                read = Read()
                 engine.table("was_woven", weave(was, records, read=read))
                 engine.table("now_woven", weave(kind, records, read=read))
                 self.draft.changes += (changes := self.draft.write("changes", difference("was_woven", "now_woven")))

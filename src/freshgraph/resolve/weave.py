@@ -23,7 +23,7 @@ def weave(kind: Kind, records: Sql, *, explain: bool = False, read: Read | None 
     """(part, graph, subject, predicate, object) for whole entities, given as each record's (source, _key)."""
     names, as_of = kind.names, kind.draft.as_of
     find_entities(kind, records)
-    find_claims(kind, {} if read is None else read)
+    find_claims(kind, read or Read())
     facts = sql(STEPS["current"], fields=choose_values(kind, explain=explain))
     if any(each.links for each in kind.renderings.values()):
         node = iri_of(f"{names.base}record/", Sql("source || '/' || _key || '#' || link"))

@@ -53,7 +53,7 @@ def differences(before: Past, after: Past, kinds: list[str]) -> Iterator[str]:
     for name in (each for each in every if each in kinds or not kinds):
         was, now = Kind(before, name), Kind(after, name)
         for records in in_lots_across(was, now, _candidates(was, now)):
-            read: Read = {}
+            read = Read()
             _weave(was, records, read, "was")
             _weave(now, records, read, "now")
             facts = fact_changes(

@@ -10,12 +10,14 @@ from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import as_mapped, statements
 from freshgraph.ledger.manifest import RolledBack
 from freshgraph.ledger.past import Past
-from freshgraph.quadify.apply import record_batch, use_no_rows
+from freshgraph.quadify.apply import begin_era, record_batch, use_no_rows
 from freshgraph.quadify.intake import Intake, Rank, era_offset, take_nothing
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
+from freshgraph.quadify.undone import restate_truncates
 from freshgraph.resolve.faults import review_faults
+from freshgraph.resolve.overrides import RETIREMENT
 from freshgraph.resolve.records import stored_rendering
 from freshgraph.resolve.reviews import close_reviews
 from freshgraph.resolve.settle import settle
@@ -55,34 +57,52 @@ def _loaded_in(draft: Draft, source: str, generation: int) -> tuple[str, Rank | 
 def _set_aside(draft: Draft, rendering: Rendering, generation: int, batch: str, rank: Rank | None) -> RunResult:
     engine, source = draft.engine, rendering.mapping.source_name
     state, stored = draft.state(source), statements(draft, rendering, deep=True)
+    was, then = (Past(draft.ledger, engine, draft.head, known=n).state(source) for n in (generation - 1, generation))
+    mapping = (then.rendering or rendering).mapping
+    if was.rendering and was.rendering.mapping.primary_key != mapping.primary_key:
+        raise UsageError(
+            f"Generation {generation} changed the key of {source}. Revert its mapping and refresh instead."
+        )
     own = sql("_read_at = $at", at=rank.read_at) if rank else sql("_generation = $n", n=generation)
     use_no_rows(draft, rendering.mapping)
     take_nothing(draft, rendering)
-    affected = engine.table("affected", "SELECT DISTINCT _key FROM $stored WHERE $own", stored=stored, own=own)
-    engine.table("undone", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
-    engine.view("known", "FROM undone WHERE NOT $own", own=own)
-    if rank and (pins := Snapshot(draft, rendering, rank).relied_on(Sql("undone"))):
-        engine.table("fresh", pins)
+    engine.table("undone", "SELECT _key, _version, _at FROM $stored WHERE $own", stored=stored, own=own)
     if not rank:
-        _move_watermark_back(draft, rendering, own)
+        _move_watermark_back(draft, rendering)
+    elif pins := Snapshot(draft, rendering, rank).relied_on(Sql(f"(FROM {stored} SEMI JOIN undone USING (_key))")):
+        engine.table("fresh", pins)
+    if batch.startswith(RETIREMENT) and state.retired:
+        # No regular run has used the era that it began.
+        state.retired, state.era = False, state.era - (not rank)
+        state.era_began = state.era_began if state.era else None
+    read_at = rank.read_at if rank else None
     state.rolled_back.append(
-        RolledBack(generation=generation, read_at=rank.read_at if rank else None, by=draft.generation)
+        RolledBack(generation=generation, read_at=read_at, by=draft.generation, columns=mapping.columns)
     )
-    state.retired &= not batch.startswith("retire-")
+    restate_truncates(draft, rendering)
+    affected = _find_affected(draft, rendering, "SELECT _key FROM undone UNION SELECT _key FROM fresh")
+    engine.table("with_undone", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
     if rank:
         state.last_snapshot_at = next((each.at for each in snapshot_ranks(draft, source)), None)
     if state.open_reviews:
         unread = "kind = 'row' OR kind = 'cell' AND _key NOT IN (SELECT _key FROM known UNION SELECT _key FROM fresh)"
         close_reviews(draft, source, "resolved", Sql(f"_generation = {generation} AND ({unread})"))
-    return _publish(draft, rendering, Intake(affected, rank=rank), was=Sql("undone"))
+    return _publish(draft, rendering, Intake(affected, rank=rank), was=Sql("with_undone"))
 
 
-def _move_watermark_back(draft: Draft, rendering: Rendering, own: Sql) -> None:
+def _find_affected(draft: Draft, rendering: Rendering, keys: str) -> int:
+    affected = draft.engine.table("affected", keys)
+    stored = statements(draft, rendering, deep=True)
+    draft.engine.table("known", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
+    return affected
+
+
+def _move_watermark_back(draft: Draft, rendering: Rendering) -> None:
     """So that a row which the source mends without a new stamp is read again."""
     state = draft.state(rendering.mapping.source_name)
     if not (rendering.mapping.extract.watermark_column and (mark := state.watermark)):
         return
-    [(instant, version)] = draft.engine.rows("SELECT seconds_of(min(_at)), min(_version) FROM undone WHERE $w", w=own)
+    [(instant, version)] = draft.engine.rows("SELECT seconds_of(min(_at)), min(_version) FROM undone")
     if version is not None:
         oldest = instant if mark.is_instant else Context(prec=40).subtract(version, era_offset(state.era))
         mark.value = min(mark.value, oldest)
@@ -91,7 +111,7 @@ def _move_watermark_back(draft: Draft, rendering: Rendering, own: Sql) -> None:
 def _restore(draft: Draft, rendering: Rendering, load: RolledBack) -> RunResult:
     engine, source = draft.engine, rendering.mapping.source_name
     before = Past(draft.ledger, engine, draft.head, known=load.by - 1)
-    _, rank = _loaded_in(draft, source, load.generation) or ("", None)
+    batch, rank = _loaded_in(draft, source, load.generation) or ("", None)
     use_no_rows(draft, rendering.mapping)
     if rank:
         engine.table("restored", Snapshot(before, rendering, rank).as_stored())
@@ -103,12 +123,15 @@ def _restore(draft: Draft, rendering: Rendering, load: RolledBack) -> RunResult:
         again = f"SELECT * REPLACE ({draft.generation}::BIGINT AS _generation) FROM $rows WHERE _generation = $load"
         engine.table("fresh", again, rows=as_mapped(before, rendering, "rows", "archive"), load=load.generation)
         draft.append(source, "truncates", sql(again, rows=before.scan(source, "truncates"), load=load.generation))
-        intake = Intake(engine.table("affected", "SELECT DISTINCT _key FROM fresh"))
-        stored = statements(draft, rendering, deep=True)
-        engine.table("known", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
+        restate_truncates(draft, rendering)
+        intake = Intake(_find_affected(draft, rendering, "SELECT DISTINCT _key FROM fresh"))
+    if (retires := batch.startswith(RETIREMENT)) and not (state := draft.state(source)).retired:
+        state.retired = True
+        if not rank:
+            begin_era(state, draft.now)
     load.restored_by, draft.summary = draft.generation, f"{source}: generation {load.generation} restored"
     result = _publish(draft, rendering, intake, restoring=True)
-    record_batch(draft, source, f"restore-{draft.generation}", rank, result)
+    record_batch(draft, source, f"{RETIREMENT if retires else 'restore-'}{draft.generation}", rank, result)
     return result
 
 

@@ -12,16 +12,17 @@ The columns are COLUMNS. `what` is one of:
 
 from collections.abc import Iterator
 
-from freshgraph.engine.sql import Sql, sql, steps_beside
+from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Manifest
 from freshgraph.ledger.past import Past
 from freshgraph.ledger.tables import no_rows_of
 from freshgraph.quadify.dated import iri_of
 from freshgraph.quadify.names import term
+from freshgraph.quadify.validity import delete_signal
 from freshgraph.resolve import weave
-from freshgraph.resolve.claims import Read, gather_spans, standing, weigh_claims, with_values
-from freshgraph.resolve.kinds import Kind, all_kinds
+from freshgraph.resolve.claims import Read, gather_spans, read_terms, standing, weigh_claims, with_values
+from freshgraph.resolve.kinds import Kind, all_kinds, is_woven
 from freshgraph.resolve.lots import in_lots, in_lots_across
 from freshgraph.resolve.policy import choose_values
 
@@ -37,7 +38,7 @@ def timeline(kind: Kind, records: Sql, read: Read | None = None) -> Sql:
     """For whole entities, given as each record's (source, _key). Use the query before asking for another."""
     engine, names = kind.engine, kind.names
     weave.find_entities(kind, records)
-    gather_spans(kind, {} if read is None else read, "woven_spans", whole=True)
+    gather_spans(kind, read or Read(), "woven_spans", whole=True)
     engine.table("decided", STEPS["decided"], decisions=kind.decisions)
     contested = engine.table("contested", STEPS["contested"], replays=bool(kind.replayed))
     engine.table("turns", STEPS["turns"])
@@ -92,10 +93,36 @@ def timeline_changes(draft: Draft, since: int) -> Iterator[tuple[Sql, Sql]]:
         was, kind = Kind(before, name), Kind(draft, name)
         own = sql("(FROM concerned WHERE source IN $sources)", sources=["", *was.renderings, *kind.renderings])
         for records in in_lots_across(was, kind, own):
-            read: Read = {}
+            read = _read_what_differs(was, kind, records)
             engine.table("was_timeline", timeline(was, records, read) if was.renderings else no_rows_of(COLUMNS))
             if was.renderings:
                 engine.run(STEPS["restate"])
             engine.table("now_timeline", timeline(kind, records, read))
             engine.run(STEPS["restate"])
             yield Sql("FROM was_timeline ANTI JOIN restated USING (entity)"), Sql("FROM now_timeline")
+
+
+def _read_what_differs(was: Kind, kind: Kind, records: Sql) -> Read:
+    """Where each entity is just its record, a value that the record has always had is left out of both timelines."""
+    read = Read()
+    if kind.state.rules or was.draft.known is None:
+        return read
+    for source, rendering in kind.renderings.items():
+        then, now = was.draft.state(source), kind.draft.state(source)
+        if (then.config, then.rolled_back) != (now.config, now.rolled_back) or is_woven(kind.draft, rendering):
+            continue
+        weave.find_entities(kind, records)
+        terms = Sql(f"{read_terms(kind, rendering)}_terms")
+        facts = [each.name for each in rendering.terms if each.role == "fact"]
+        kind.engine.table(
+            terms,
+            STEPS["differing"],
+            terms=terms,
+            known=was.draft.known,
+            source=source,
+            signal=delete_signal(rendering),
+            constant=joined(f"count({name}) = count(*) AND min({name}) = max({name})" for name in facts),
+            blanked=joined(f"if(_constant[{n}], '', {name}) AS {name}" for n, name in enumerate(facts, 1)),
+        )
+        read.terms[source] = terms
+    return read

@@ -55,3 +55,14 @@ UNION ALL SELECT 'redirect', entity, '', own, NULL, NULL, NULL FROM woven WHERE 
 
 -- restate: notes the entities of the woven records that are to be written afresh.
 INSERT INTO restated SELECT DISTINCT entity FROM woven SEMI JOIN (FROM concerned WHERE restate) USING (source, _key);
+
+-- differing: terms, without the constant ones of each record that has only gained later versions and was never deleted.
+WITH steady AS (
+    SELECT _key, [$constant] AS _constant FROM $terms
+    WHERE _key NOT IN (SELECT _key FROM concerned WHERE restate AND source = $source)
+    GROUP BY _key
+    HAVING bool_and(_state = 'row' AND $signal = '')
+       AND min(_version) FILTER (_generation > $known) > max(_version) FILTER (_generation <= $known)
+       AND min(_at) FILTER (_generation > $known) >= max(_at) FILTER (_generation <= $known)
+)
+SELECT t.* REPLACE ($blanked) FROM $terms AS t LEFT JOIN steady USING (_key);
