@@ -28,8 +28,8 @@ class Case:
     dags: list[str] = field(default_factory=list)
     """Those that do the same, where the feature has any."""
     conf: dict = field(default_factory=dict)
-    writes: bool = True
-    """Whether it must change quads."""
+    writes: str | None = "quads"
+    """What it must add to the ledger, and as many through each interface: `quads` or `erasures`."""
 
 
 def refreshes(bench: Bench, folder: Path, rows: int, server: str) -> Iterator[Case]:
@@ -59,7 +59,7 @@ def refreshes(bench: Bench, folder: Path, rows: int, server: str) -> Iterator[Ca
 def many_sources(folder: Path, count: int) -> Case:
     sources = [f"source_{n}" for n in range(count)]
     for source in sources:
-        write_project(folder, source, {"path": "rows.parquet"}, targets={})
+        write_project(folder, source, {"path": "rows.parquet"}, columns=("name", "employees"), targets={})
     write_rows(folder / "rows.parquet", 100)
     return _refresh(f"first refresh of {count} sources of 100", folder, sources)
 
@@ -72,7 +72,7 @@ def on_a_store(bench: Bench, project: Path, rows: int) -> Iterator[Case]:
         last = Project(project).refresh(date=day).generation
 
     def case(title: str, cli: list[str], method: str, *arguments: object, **more: object) -> Case:
-        return Case(f"{title}, {rows:,} records", project, cli, method, list(arguments), **{"writes": False, **more})
+        return Case(f"{title}, {rows:,} records", project, cli, method, list(arguments), **{"writes": None, **more})
 
     day, key = {"date": DAYS[1]}, "11"
     sweep = {"keywords": day, "dags": ["reconcile"], "conf": day}
@@ -83,11 +83,11 @@ def on_a_store(bench: Bench, project: Path, rows: int) -> Iterator[Case]:
     yield case("diff", ["diff", *DAYS[:2]], "diff", *DAYS[:2])
     yield case("events", ["events"], "events", OUT)
     yield case("export", ["export", "-o", OUT], "export", OUT)
-    yield case("rollback", ["rollback", str(last)], "rollback", last, writes=True)
+    yield case("rollback", ["rollback", str(last)], "rollback", last, writes="quads")
     pick = ["steward", "pick", f"crm/{key}", "name", "--value", "Acme"]
-    yield case("steward pick", pick, "pick", f"crm/{key}", "name", keywords={"value": "Acme"}, writes=True)
+    yield case("steward pick", pick, "pick", f"crm/{key}", "name", keywords={"value": "Acme"}, writes="quads")
     conf = {"source": "crm", "key": [key], "reason": "test", "confirm": True}
-    erase = {"keywords": {"reason": "test"}, "dags": ["erase"], "conf": conf, "writes": True}
+    erase = {"keywords": {"reason": "test"}, "dags": ["erase"], "conf": conf, "writes": "erasures"}
     yield case("erase", ["erase", "crm", key, "--reason", "test", "--yes"], "erase", "crm", key, **erase)
 
 

@@ -1,5 +1,6 @@
 """Companies with 11 facts each, the same on every run, and freshgraph's mapping of them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import duckdb
@@ -39,12 +40,15 @@ def write_settings(root: Path, **settings: object) -> None:
     (root / "freshgraph.yaml").write_text(yaml.safe_dump({"base": BASE, **settings}))
 
 
-def write_project(root: Path, source: str = "crm", extract: dict | None = None, **settings: object) -> Path:
+def write_project(
+    root: Path, source: str = "crm", extract: dict | None = None, columns: Collection[str] = FACTS, **settings: object
+) -> Path:
     """Returns the mapping file."""
     properties = {
         column: {"predicate_uri": f"schema:{predicate}"}
         | ({"references": source} if datatype == "reference" else {"obj_datatype": datatype})
         for column, (predicate, datatype, _) in FACTS.items()
+        if column in columns
     }
     mapping = {
         "source_name": source,

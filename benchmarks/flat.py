@@ -13,8 +13,8 @@ from freshgraph import Project
 CHANGED = 1000
 RUNS = 5
 FEW, GENERATIONS = 10, 5000
-# Small, so that the cost of the source's size does not hide that of its history.
-AGED_RECORDS = 20_000
+# Small and narrow, so that generations are quick to make and the source's own cost does not hide its history's.
+AGED_RECORDS, AGED_COLUMNS = 20_000, ("name", "employees")
 
 
 def by_size(bench: Bench, folder: Path) -> None:
@@ -41,7 +41,8 @@ def by_generations(bench: Bench, folder: Path) -> None:
 
 
 def _aged(bench: Bench, project: Path, generation: int) -> Path:
-    write_project(project, extract=large.WATERMARK, **large.SETTINGS)
+    """Goes on from wherever an earlier run with `--reuse` got to, even one that was interrupted."""
+    write_project(project, extract=large.WATERMARK, columns=AGED_COLUMNS, **large.SETTINGS)
     if not _generation(project):
         link(bench.companies(AGED_RECORDS), project / large.WATERMARK["path"])
         freshgraph("--project", project, "refresh")

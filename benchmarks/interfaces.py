@@ -41,11 +41,11 @@ def _table(bench: Bench, folder: Path, chosen: list[Case]) -> None:
         times = _by_cli(copies) if interface == "CLI" else _in_process(interface, copies, folder / "cases.json")
         for case, copy in copies:
             seconds[case.title][interface] = times[case.title]
-            written[case.title].add(_quads_changed(case.project, copy))
+            written[case.title].add(_written(case, copy))
         shutil.rmtree(folder / interface)
     for case in chosen:
         counts = written[case.title]
-        agree = {f"{min(counts):,} quads by each": len(counts) == 1 and min(counts) > 0} if case.writes else {}
+        agree = {f"{min(counts):,} {case.writes} by each": len(counts) == 1 and min(counts) > 0} if case.writes else {}
         bench.report.side_by_side(case.title, seconds[case.title], agree)
 
 
@@ -63,7 +63,9 @@ def _in_process(interface: str, copies: list[tuple[Case, Path]], file: Path) -> 
     return json.loads(file.read_text())
 
 
-def _quads_changed(before: Path, after: Path) -> int:
-    old, new = Project(before).ledger, Project(after).ledger
+def _written(case: Case, copy: Path) -> int:
+    if case.writes == "erasures":
+        return len(Project(copy).erasures())
+    old, new = Project(case.project).ledger, Project(copy).ledger
     generations = range(old.head().generation + 1, new.head().generation + 1)
     return sum(change.rows for generation in generations for change in new.manifest(generation).changes)
