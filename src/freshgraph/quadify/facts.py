@@ -106,19 +106,25 @@ def difference(old: str, new: str) -> Sql:
 
 def find_revisions(engine: Engine, side: Side) -> int:
     """Leaves the side's `revisions`, under its name."""
-    names = [each.name for each in side.rendering.terms]
-    said = [each.name for each in side.rendering.terms if each.role not in ("flag", "reason", "merged_into")]
+    rendering, deletes = side.rendering, side.rendering.mapping.deletes
+    names = [each.name for each in rendering.terms]
+    said = [each.name for each in rendering.terms if each.role not in ("flag", "reason", "merged_into")]
+    # A window for each column is slow to plan and to run, and few columns have a cell that does not fit.
+    [unfit] = engine.rows(f"SELECT {joined(f'bool_or({name} IS NULL)' for name in names)} FROM {side.terms}")
+    carried = "coalesce(last_value({0} IGNORE NULLS) OVER so_far, '') AS {0}"
+    signal, plain = delete_signal(rendering), deletes.only_cease and not deletes.flag
     return engine.table(
         f"{side.name}_revisions",
         STEPS["revisions"],
         terms=side.terms,
-        filled=joined(f"coalesce(last_value({name} IGNORE NULLS) OVER so_far, '') AS {name}" for name in names),
+        filled=joined(carried.format(name) if gaps else name for name, gaps in zip(names, unfit, strict=True)),
         unfilled=joined(f"coalesce({name}, '')" for name in names),
-        facts=Sql(f"CASE WHEN _live THEN concat_ws(chr(13), '', {joined(said)}) ELSE _gone END"),
-        signal=delete_signal(side.rendering),
-        kind=side.rendering.mapping.deletes.kind,
+        judged=sql(STEPS["unsignalled" if plain else "signalled"], signal=signal, kind=deletes.kind),
+        facts=Sql(f"CASE WHEN _gone = '' THEN concat_ws(chr(13), '', {joined(said)}) ELSE _gone END"),
+        before_all="ceased" if plain else "",
+        signal=signal,
         columns=joined(names),
-        is_log=side.rendering.mapping.extract.mode == "cdc",
+        is_log=rendering.mapping.extract.mode == "cdc",
     )
 
 

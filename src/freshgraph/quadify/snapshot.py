@@ -13,6 +13,7 @@ from freshgraph.quadify.keys import unusable_in_key
 from freshgraph.quadify.rendering import Rendering
 
 STEPS = steps_beside(__file__)
+FEW_CELLS = 200_000
 
 
 def snapshot_ranks(draft: Draft, source: str, after: Rank | None = None) -> list[Rank]:
@@ -63,6 +64,10 @@ class Snapshot:
         horizon = self.draft.state(self.source).horizon
         deep = bool(self.later or (horizon and self.rank.at.date() < horizon))
         stored = statements(self.draft, self.rendering, deep=deep)
+        if sum(each.rows for each in self.draft.segments(self.source, "rows", "archive")) * len(columns) < FEW_CELLS:
+            # Opening the files takes longer than reading them, so that is done once.
+            engine.table("few_stored", f"FROM {stored}")
+            stored = Sql("few_stored")
         take_nothing(self.draft, self.rendering)
         up_to_here = f"WHERE (_version, _read_at) <= {_pair(self.rank)}" if self.later else ""
         engine.view("earlier", Sql(f"SELECT * FROM {stored} {up_to_here}"))

@@ -1,6 +1,6 @@
 -- superseded: statements up to this snapshot that are not their key's last. Narrow, so cheap to sort.
 SELECT _key, _version, _read_at, _generation
-FROM earlier SEMI JOIN (SELECT _key FROM earlier GROUP BY _key HAVING count(*) > 1) USING (_key)
+FROM earlier SEMI JOIN (SELECT hash(_key) AS _hash FROM earlier GROUP BY _hash HAVING count(*) > 1) ON hash(_key) = _hash
 QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC, _generation DESC) > 1;
 
 -- before: the snapshot before this one, as far as the ledger knows.
