@@ -3,12 +3,12 @@
 import getpass
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from freshgraph.config.project import ProjectConfig, load_project
-from freshgraph.engine.duck import UNREADABLE_FILE, open_engine
+from freshgraph.engine.duck import UNREADABLE_FILE, Engine, open_engine
 from freshgraph.erasure.procedure import unfinished
 from freshgraph.errors import ConfigError, LedgerError, TransientError, UsageError
 from freshgraph.files import Location, Moment, as_moment
@@ -36,10 +36,19 @@ class Base:
             raise ConfigError(self.config.problems)
         return [self.config.mapping(name).source_name for name in names] or list(self.config.mappings)
 
+    def _engine(self, *, reading: bool) -> AbstractContextManager[Engine]:
+        """A page or a look-up does not wait for a cluster."""
+        settings = self.config.settings
+        if reading or settings.engine == "duckdb":
+            return open_engine(settings.memory)
+        from freshgraph.engine.spark.engine import open_spark_engine
+
+        return open_spark_engine(settings.spark, self.config.root, settings.memory)
+
     @contextmanager
-    def _run(self) -> Iterator[Run]:
+    def _run(self, *, reading: bool = False) -> Iterator[Run]:
         began = datetime.now(UTC)
-        with open_engine(self.config.settings.memory) as engine:
+        with self._engine(reading=reading) as engine:
             try:
                 yield Run(self.config, self.ledger, engine)
             except UNREADABLE_FILE:
@@ -64,7 +73,7 @@ class Base:
         head = self.ledger.head()
         valid = None if as_of is None else as_moment(as_of)
         known = None if known_at is None else self._generation(known_at, head)
-        with self._run() as run:
+        with self._run(reading=True) as run:
             yield Past(self.ledger, run.engine, head, as_of=valid, known=known)
 
     def _generation(self, known_at: Known, head: Manifest) -> int:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ByteSize, Field
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.document import SUFFIXES, Document, read_document
+from freshgraph.config.engine import SparkSettings
 from freshgraph.config.mapping import Mapping, parse_mapping
 from freshgraph.config.model import Clash, Model, parse, suggest
 from freshgraph.config.rules import RuleFiles, Rules
@@ -34,6 +35,8 @@ class Settings(Model):
     prefixes: dict[str, str] = {}
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
+    engine: Literal["duckdb", "spark"] = "duckdb"
+    spark: SparkSettings = Field(default_factory=SparkSettings)
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
