@@ -14,13 +14,14 @@ from freshgraph.ledger.past import Past
 from freshgraph.quadify.names import Names
 from freshgraph.quadify.nquads import nquads
 from freshgraph.quadify.search import Hit, search
-from freshgraph.resolve.describe import Entity, Timeline, describe, known_record, timeline_of
+from freshgraph.resolve.describe import Entity, describe, known_record
 from freshgraph.resolve.weave import projection
 from freshgraph.targets.query import Answer
 from freshgraph.temporal.arangodb import write_collections
 from freshgraph.temporal.asking import ask
 from freshgraph.temporal.diff import differences
 from freshgraph.temporal.events import EventsWritten, write_events
+from freshgraph.temporal.periods import Timeline, timeline_of
 
 log = logging.getLogger(__name__)
 

@@ -164,7 +164,7 @@ def show(
 
 
 def _print_heading(entity: "Entity", record: str, *, past: bool) -> None:
-    from freshgraph.resolve.describe import spoken_time
+    from freshgraph.resolve.lives import spoken_time
 
     print(entity.entity + (" (withdrawn)" if entity.withdrawn and entity.life.state == "withdrawn" else ""))
     if past:
@@ -176,7 +176,7 @@ def _print_heading(entity: "Entity", record: str, *, past: bool) -> None:
 
 
 def _print_relationships(entity: "Entity") -> None:
-    from freshgraph.resolve.describe import spoken_time
+    from freshgraph.resolve.lives import spoken_time
 
     rows = (
         (

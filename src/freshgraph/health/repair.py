@@ -69,10 +69,8 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
         keys = Sql("SELECT _key FROM mending WHERE store_slip")
         draft.concern(sql("SELECT $source AS source, _key FROM ($keys)", source=source, keys=keys), restate=True)
         engine.table("ledger_quads", published_quads(draft, rendering, keys))
-        engine.table("rewritten", STEPS["rewritten"])
-        draft.changes += draft.write("changes", Sql("FROM rewritten"))
-        [(added, removed)] = engine.rows("SELECT count(*) FILTER (added), count(*) FILTER (NOT added) FROM rewritten")
-        result.include(RunResult(added=added, removed=removed))
+        draft.changes += (rewritten := draft.write("changes", Sql(STEPS["rewritten"])))
+        result.include(RunResult(0, *draft.count(rewritten)))
     result.generation, draft.summary = draft.published, f"{source}: repaired"
     return result
 

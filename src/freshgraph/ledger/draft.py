@@ -110,7 +110,8 @@ class Draft:
         self.concerned += self.write("touched", noted)
 
     def read(self, segments: list[Segment]) -> Sql:
-        stored = self.ledger.local([each for each in segments if each.path not in self._staged], self.engine.scratch)
+        unstaged = [each for each in segments if each.path not in self._staged]
+        stored = self.ledger.local(unstaged, self.engine.scratch) if unstaged else {}
         return parquet([self._staged.get(each.path) or stored[each.path] for each in segments])
 
     def write(self, folder: str, query: Sql, codec: str = "zstd", *, indexed: bool = False) -> list[Segment]:

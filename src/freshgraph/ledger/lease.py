@@ -57,12 +57,11 @@ class S3Lease:
         try:
             present = self.prefix.get(self.name)
         except FileNotFoundError:
+            present = None
+        # An empty one is a folder's lock file, copied along with its ledger.
+        if not (present and present.content):
             self.before_first_use()
-            return self._write(self.seconds, None)
-        if not present.content:
-            # A folder's lock file, copied along with its ledger.
-            self.before_first_use()
-            return self._write(self.seconds, present.etag)
+            return self._write(self.seconds, present.etag if present else None)
         held = json.loads(present.content)
         if held["seconds"] and present.age <= held["seconds"] + 1:
             return False

@@ -3,25 +3,21 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal
 from urllib.parse import unquote
 
-from freshgraph.config.rules import field_names
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import UsageError
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.facts import all_quads
-from freshgraph.quadify.names import term
-from freshgraph.resolve.claims import Read, gather_spans, present
+from freshgraph.resolve.claims import Read
 from freshgraph.resolve.decisions import Decision, list_decisions
-from freshgraph.resolve.kinds import Kind
+from freshgraph.resolve.lives import Life, find_lives, spoken_bound
 from freshgraph.resolve.neighbours import Neighbour, neighbours
 from freshgraph.resolve.records import Record, find_record
 from freshgraph.resolve.reviews import Review, list_reviews
+from freshgraph.resolve.versions import Facts, Version, versions_of
 from freshgraph.resolve.weave import weave
-from freshgraph.temporal.timeline import timeline
+from freshgraph.temporal.periods import Relationship, names_of_fields, relationships_of
 
-Facts = dict[str, list[str]]
 LINKS_SHOWN = 3
 _WHY = {
     "agreed": "From {sources}.",
@@ -38,28 +34,6 @@ _LINKS = """
     SELECT unnest([x.record, y.record]), unnest([y.record, x.record]), rule, score
     FROM $pairs JOIN own AS x ON a = x.n JOIN own AS y ON b = y.n WHERE NOT near ORDER BY rule, score DESC, 2
 """
-_LIVES = """
-    SELECT source || '/' || _key, gone, max(since) FILTER (since <= _now),
-           arg_max_null(until, since) FILTER (since <= _now), min(since) FILTER (since > _now)
-    FROM (SELECT *, $times[list_position($sources, source)] AS _now FROM woven_known)
-    LEFT JOIN (FROM lives WHERE predicate = '') USING (source, _key) GROUP BY source, _key, gone
-"""
-_RELATIONSHIPS = """
-    SELECT DISTINCT c.predicate, object, c.source || '/' || c._key, about,
-           if(contains(c.objects, chr(10)), '', c.objects)
-    FROM (SELECT *, unnest(string_split(value, chr(10))) AS object
-          FROM claims WHERE link IS NOT NULL AND until IS NULL) AS c
-    SEMI JOIN chosen ON c.predicate = chosen.predicate AND list_contains(string_split(chosen.value, chr(10)), object)
-    WHERE object <> '' ORDER BY ALL
-"""
-_PERIODS = """
-    FROM (FROM periods ORDER BY valid_to DESC NULLS FIRST, what <> 'record', valid_from DESC, predicate, object
-          LIMIT $limit)
-    LEFT JOIN (SELECT value AS object, min(objects) FROM followed WHERE NOT contains(objects, chr(10)) GROUP BY value)
-    USING (object) ORDER BY what <> 'record', predicate, valid_from, object
-"""
-_STRUCTURAL = {term(name)[1:-1] for name in ("rdf:type", "rdf:subject", "rdf:predicate", "rdf:object")}
-_VALID_TIMES = [term(name)[1:-1] for name in ("fg:validFrom", "fg:validTo")]
 
 
 class UnknownRecord(UsageError):
@@ -68,83 +42,6 @@ class UnknownRecord(UsageError):
 
 class NotKnownYet(UnknownRecord):
     """The ledger has the record, but had not at the time that was asked for."""
-
-
-@dataclass(frozen=True)
-class Version:
-    day: str
-    withdrawn: bool
-    facts: Facts
-    delete: str | None
-    """The kind, if it is withdrawn."""
-    relationships: dict[str, Facts]
-    """The times and attributes of each that has any, by its column."""
-
-    @property
-    def every_fact(self) -> Facts:
-        own = {f"{name} of {link}": said for link, each in self.relationships.items() for name, said in each.items()}
-        return self.facts | own
-
-
-@dataclass(frozen=True)
-class Life:
-    """Where a record stands at the time that is being looked at."""
-
-    state: Literal["live", "not_yet", "not_valid", "withdrawn"]
-    valid_from: datetime | None = None
-    """With `valid_to`, the last stretch that had begun by then."""
-    valid_to: datetime | None = None
-    next_from: datetime | None = None
-    delete: str | None = None
-    survivor: str | None = None
-    """As source/key, if its source merged it away."""
-
-    @property
-    def in_words(self) -> str:
-        match self.state:
-            case "live":
-                return " ".join(["valid", *_bound("from", self.valid_from), *_bound("until", self.valid_to)])
-            case "not_yet":
-                return " ".join(["does not exist yet:", *_bound("it starts", self.next_from)])
-            case "not_valid":
-                return " ".join(["not valid", *_bound("from", self.valid_to), *_bound("until", self.next_from)])
-        how = {"error": "error, never true", "merged": f"merged into {unquote(self.survivor or '')}"}
-        return " ".join([f"withdrawn ({how.get(self.delete or '', self.delete)})", *_bound("from", self.valid_to)])
-
-
-@dataclass(frozen=True)
-class Relationship:
-    """One with times or attributes of its own, as a record states it."""
-
-    name: str
-    predicate: str
-    object: str
-    target: str | None
-    """The record that it points at, as source/key, if it names just one."""
-    record: str
-    attributes: Facts
-    valid_from: datetime | None
-    valid_to: datetime | None
-
-
-@dataclass(frozen=True)
-class Period:
-    what: Literal["record", "fact", "relationship"]
-    name: str
-    predicate: str
-    object: str
-    record: str | None
-    """The record itself, or one that the relationship points at, as source/key."""
-    attributes: Facts
-    valid_from: datetime
-    valid_to: datetime | None
-
-
-@dataclass(frozen=True)
-class Timeline:
-    periods: list[Period]
-    left_out: int
-    """How many more there are. Those that ended first are left out."""
 
 
 @dataclass(frozen=True)
@@ -213,7 +110,7 @@ def known_record(draft: Draft, source: str, key: list[str]) -> Record:
     arrived = head.engine.value(
         "SELECT min(_generation) FROM $all WHERE _key = $key", all=head.scan(source, "aliases"), key=record.key
     )
-    when = " ".join(_bound(", of", head.ledger.manifest(arrived).committed_at))
+    when = " ".join(spoken_bound(", of", head.ledger.manifest(arrived).committed_at))
     raise NotKnownYet(
         f"{unquote(record.name)} was not known yet at generation {draft.known}. "
         f"It arrived in generation {arrived}{when}: ask for that or a later one."
@@ -222,13 +119,13 @@ def known_record(draft: Draft, source: str, key: list[str]) -> Record:
 
 def describe(record: Record) -> Entity:
     kind, engine = record.kind, record.kind.engine
-    if not (history := _history(record)):
+    if not (history := versions_of(record)):
         raise UnknownRecord(f"A later read of its day left {record.name} out, so the graph has no such record.")
     read = Read()
     weave(kind, record.with_siblings, explain=True, read=read)
     entity = engine.value("SELECT entity FROM woven")[1:-1]
     live = dict(engine.rows("SELECT source || '/' || _key, live FROM woven_records ORDER BY 1"))
-    draft, lives = kind.draft, _lives(kind, read, live)
+    draft, lives = kind.draft, find_lives(kind, read, live)
     generation = draft.head.generation if draft.known is None else draft.known
     decisions = [
         replace(each, undone_by=None, undone_at=None, undone_why=None, undone_in=None)
@@ -253,105 +150,12 @@ def describe(record: Record) -> Entity:
         members=members,
         fields=fields,
         decisions=decisions,
-        relationships=_relationships(kind),
+        relationships=relationships_of(kind),
         neighbours=neighbours(kind),
         life=lives[record.name],
         as_of=draft.as_of,
         generation=generation,
     )
-
-
-def timeline_of(record: Record, limit: int) -> Timeline:
-    kind, names = record.kind, _field_names(record.kind)
-    total = kind.engine.table(
-        "periods",
-        "SELECT what, predicate, object, attributes, valid_from, valid_to FROM ($all)"
-        " WHERE what IN ('record', 'fact', 'relationship')",
-        all=timeline(kind, record.with_siblings),
-    )
-    periods = []
-    for what, predicate, value, attributes, start, end, target in kind.engine.rows(_PERIODS, limit=limit):
-        name = _record_name(value.replace(kind.names.base, "", 1) if what == "record" else target or "")
-        label, times = names.get(predicate, predicate[1:-1] or what), (start.replace(tzinfo=UTC), _utc(end))
-        periods.append(Period(what, label, predicate[1:-1], value, name, _attributes(attributes or ""), *times))
-    return Timeline(periods, total - len(periods))
-
-
-def spoken_time(moment: datetime) -> str:
-    """In UTC. Midnight is just its date."""
-    return moment.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(" 00:00:00")
-
-
-def _bound(word: str, moment: datetime | None) -> list[str]:
-    return [word, spoken_time(moment)] if moment else []
-
-
-def _utc(moment: datetime | None) -> datetime | None:
-    return moment and moment.replace(tzinfo=UTC)
-
-
-def _record_name(reference: str) -> str | None:
-    return reference.removeprefix("<record/")[:-1] if reference.startswith("<record/") else None
-
-
-def _field_names(kind: Kind) -> dict[str, str]:
-    return {term("rdf:type"): "type"} | field_names([each.mapping for each in kind.renderings.values()])
-
-
-def _attributes(lines: str) -> Facts:
-    facts: Facts = {}
-    for predicate, _, value in (line.partition(" ") for line in lines.split("\n") if line):
-        if predicate[1:-1] not in _STRUCTURAL:
-            facts.setdefault(predicate[1:-1], []).append(value)
-    return facts
-
-
-def _relationships(kind: Kind) -> list[Relationship]:
-    if not any(each.links for each in kind.renderings.values()):
-        return []
-    names, found = _field_names(kind), []
-    for predicate, entity, record, about, target in kind.engine.rows(_RELATIONSHIPS):
-        attributes = _attributes(about)
-        start, end = (
-            datetime.fromisoformat(attributes.pop(name)[0].split('"')[1]) if name in attributes else None
-            for name in _VALID_TIMES
-        )
-        name = names.get(predicate, predicate)
-        found.append(Relationship(name, predicate[1:-1], entity, _record_name(target), record, attributes, start, end))
-    return found
-
-
-def _lives(kind: Kind, read: Read, live: dict[str, bool]) -> dict[str, Life]:
-    gather_spans(kind, read, "lives", whole=True)
-    renderings, lives = kind.renderings, {}
-    times = [present(kind, each) for each in renderings.values()]
-    for name, gone, *bounds in kind.engine.rows(_LIVES, sources=list(renderings), times=times):
-        start, end, following = map(_utc, bounds)
-        delete, _, survivor = gone.partition("/")
-        if live[name]:
-            lives[name] = Life("live", start, end, following)
-        elif delete and not following:
-            into = f"{name.partition('/')[0]}/{survivor}" if survivor else None
-            lives[name] = Life("withdrawn", start, end, None, delete, into)
-        else:
-            lives[name] = Life("not_yet" if following and not start else "not_valid", start, end, following)
-    return dict(sorted(lives.items()))
-
-
-def _history(record: Record) -> list[Version]:
-    quads = all_quads(record.kind.draft, record.kind.renderings[record.source], sql("SELECT $key", key=record.key))
-    days: dict[str, dict[str, Facts]] = defaultdict(dict)
-    dated = f"SELECT graph, subject, predicate, object FROM ({quads}) WHERE part = 'sources' ORDER BY ALL"
-    for graph, subject, predicate, value in record.kind.engine.rows(dated):
-        link = unquote(subject[:-1].rpartition("/")[2].partition("#")[2])
-        if not (link and predicate[1:-1] in _STRUCTURAL):
-            days[graph[-11:-1]].setdefault(link, {}).setdefault(predicate[1:-1], []).append(value)
-    versions = []
-    for day, links in days.items():
-        facts = links.pop("", {})
-        delete = next((each[1:-1] for each in facts.get(term("fg:withdrawn")[1:-1], ())), None)
-        versions.append(Version(day, bool(delete), {} if delete else facts, delete, links))
-    return versions
 
 
 def _members(record: Record, lives: dict[str, Life], decisions: list[Decision]) -> list[Member]:
@@ -372,7 +176,7 @@ def _members(record: Record, lives: dict[str, Life], decisions: list[Decision]) 
 
 def _fields(record: Record, decisions: list[Decision]) -> list[Field]:
     engine, deciders = record.kind.engine, {each.id: each.decided_by for each in decisions}
-    names = _field_names(record.kind)
+    names = names_of_fields(record.kind)
     claimed = defaultdict(list)
     every = "SELECT predicate, source || '/' || _key, value, since FROM ranked WHERE until IS NULL ORDER BY standing"
     for predicate, *claim in engine.rows(Sql(every)):
