@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from pydantic_core import PydanticCustomError
 
@@ -78,14 +78,18 @@ def opened(out: Output) -> Iterator[BinaryIO]:
         with Path(out).open("wb") as device:
             yield device
         return
-    import pyarrow
-
     path = Path(out).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with pyarrow.output_stream(partial, compression="gzip" if path.suffix == ".gz" else None) as stream:
+        with _gzipped(partial) if path.suffix == ".gz" else partial.open("wb") as stream:
             yield stream
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _gzipped(path: Path) -> BinaryIO:
+    import pyarrow
+
+    return cast(BinaryIO, pyarrow.output_stream(path, compression="gzip"))

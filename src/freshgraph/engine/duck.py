@@ -41,16 +41,6 @@ class Engine:
         self._claim(name, "TABLE")
         return int(self.value(f"CREATE OR REPLACE TEMP TABLE {identifier(name)} AS {template}", **values))
 
-    def table_if_plain(self, name: str, query: Sql) -> bool:
-        """False, leaving no such table, if the query comes to a call of `not_plain()`."""
-        try:
-            self.table(name, query)
-        except duckdb.InvalidInputException as error:
-            if "not_plain" not in str(error):
-                raise
-            return False
-        return True
-
     def numbered(self, name: str, query: Sql, order: str) -> int:
         """Keep a query's rows as `name`, with `_place` from 1 in this order. A window takes three times as long."""
         rows = self.table(f"{name}_in_order", Sql(f"FROM ({query}) ORDER BY {order}"))

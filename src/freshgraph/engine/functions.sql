@@ -72,7 +72,6 @@ CREATE MACRO percent_encoded(t, keep) AS
     array_to_string(list_transform(regexp_extract_all(t, '(?s)[' || keep || ']+|.'),
         lambda run: CASE WHEN regexp_matches(run, '[' || keep || ']') THEN run ELSE url_encode(run) END), '');
 
-CREATE MACRO not_plain() AS error('not_plain');  -- see Engine.table_if_plain
 CREATE MACRO fingerprint(t) AS left(md5(t), 24);
 
 -- A set's terms, one to a line. One member that does not fit spoils the whole.

@@ -7,7 +7,7 @@ from datetime import datetime
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.vocabulary import XSD
 from freshgraph.engine.duck import Engine
-from freshgraph.engine.sql import Sql, all_of, joined, literal, sql, steps_beside
+from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.manifest import ENTITY
@@ -24,11 +24,10 @@ from freshgraph.quadify.dated import (
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.terms import TermColumn, term_columns
-from freshgraph.quadify.validity import RETIRED, delete_signal, holds_at
+from freshgraph.quadify.validity import RETIRED, WITHDRAWN, delete_signal, holds_at
 from freshgraph.resolve.aliases import entity_iris
 
 STEPS = steps_beside(__file__)
-WITHDRAWN = Sql("""CASE WHEN _gone = '' THEN '' ELSE '"' || split_part(_gone, '/', 1) || '"' END""")
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class Side:
     """If set, `current` has only what is valid then."""
 
 
-def find_terms(engine: Engine, name: str, rendering: Rendering, rows: Sql) -> Sql:
-    """Leaves the statements as `name`, with terms in place of their cells."""
+def find_terms(engine: Engine, name: str, rendering: Rendering, rows: Sql) -> None:
+    """Leaves the statements as `name`, with terms in place of their cells. Most need only the plain readings."""
 
-    def query(terms: list[TermColumn]) -> Sql:
+    def query(terms: list[TermColumn], rows: Sql) -> Sql:
         return sql(
             "SELECT _key, _version, _read_at, _generation, _at, _state, _repair, _place = $retired AS _retired, $terms"
             " FROM $rows",
@@ -54,9 +53,24 @@ def find_terms(engine: Engine, name: str, rendering: Rendering, rows: Sql) -> Sq
             rows=rows,
         )
 
-    if not engine.table_if_plain(name, query(rendering.plain_terms)):
-        engine.table(name, query(rendering.terms))
-    return Sql(name)
+    engine.table(name, query(rendering.plain_terms, rows))
+    if unfit := _with_gaps(engine, rendering, Sql(name)):
+        terms = [
+            full if full.name in unfit else plain
+            for full, plain in zip(rendering.terms, rendering.plain_terms, strict=True)
+        ]
+        engine.table(
+            "not_plain", f"SELECT DISTINCT _key FROM {name} WHERE {any_of(f'{each} IS NULL' for each in unfit)}"
+        )
+        again = query(terms, Sql(f"(FROM {rows} SEMI JOIN not_plain USING (_key))"))
+        engine.table(name, f"FROM {name} ANTI JOIN not_plain USING (_key) UNION ALL {again}")
+
+
+def _with_gaps(engine: Engine, rendering: Rendering, terms: Sql) -> list[Sql]:
+    """The term columns that have a cell which does not fit."""
+    names = [each.name for each in rendering.terms]
+    [found] = engine.rows(f"SELECT {joined(f'count({name}) < count(*)' for name in names)} FROM {terms}")
+    return [name for name, has_gaps in zip(names, found, strict=True) if has_gaps]
 
 
 def all_quads(draft: Draft, rendering: Rendering, keys: Sql | None = None) -> Sql:
@@ -110,14 +124,14 @@ def find_revisions(engine: Engine, side: Side) -> int:
     names = [each.name for each in rendering.terms]
     said = [each.name for each in rendering.terms if each.role not in ("flag", "reason", "merged_into")]
     # A window for each column is slow to plan and to run, and few columns have a cell that does not fit.
-    [unfit] = engine.rows(f"SELECT {joined(f'bool_or({name} IS NULL)' for name in names)} FROM {side.terms}")
+    unfit = _with_gaps(engine, rendering, side.terms)
     carried = "coalesce(last_value({0} IGNORE NULLS) OVER so_far, '') AS {0}"
     signal, plain = delete_signal(rendering), deletes.only_cease and not deletes.flag
     return engine.table(
         f"{side.name}_revisions",
         STEPS["revisions"],
         terms=side.terms,
-        filled=joined(carried.format(name) if gaps else name for name, gaps in zip(names, unfit, strict=True)),
+        filled=joined(carried.format(name) if name in unfit else name for name in names),
         unfilled=joined(f"coalesce({name}, '')" for name in names),
         judged=sql(STEPS["unsignalled" if plain else "signalled"], signal=signal, kind=deletes.kind),
         facts=Sql(f"CASE WHEN _gone = '' THEN concat_ws(chr(13), '', {joined(said)}) ELSE _gone END"),

@@ -25,10 +25,10 @@ class Value:
     decimal_mark: str | None = None
     formats: tuple[str, ...] = ()
     plain_only: bool = False
-    """Give up on the rarer spellings, whose SQL takes far longer to plan than a small batch takes to run."""
+    """Take the rarer spellings for misfits. Their SQL takes far longer to plan than a small batch takes to run."""
 
     def rare(self, reading: Sql) -> Sql:
-        return Sql("not_plain()") if self.plain_only else reading
+        return Sql("NULL") if self.plain_only else reading
 
     @property
     def text(self) -> Sql:

@@ -9,7 +9,7 @@ from datetime import date
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
@@ -18,13 +18,12 @@ from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.dated import Objects, by_subject, dated_objects, record_iri
-from freshgraph.quadify.facts import WITHDRAWN
 from freshgraph.quadify.keys import keyed_rows
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import faults_query, screen
-from freshgraph.quadify.terms import term_columns
-from freshgraph.quadify.validity import delete_signal
+from freshgraph.quadify.terms import TermColumn, term_columns
+from freshgraph.quadify.validity import WITHDRAWN, delete_signal
 from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)
@@ -53,7 +52,7 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
             read_source(engine, request)
             engine.view("batch", keyed_rows(mapping))
             set_aside = screen(engine, mapping, by_version=False)
-        records, unfit = _write_good_rows(engine, rendering, day, out, writer)
+        records, unfit = _Lines(engine, rendering, day, out, writer).write_good_rows()
         if set_aside or unfit:
             for fault in engine.rows(faults_query(rendering.terms, MAX_LISTED)):
                 log.warning("%s", describe_fault(*fault))
@@ -61,63 +60,87 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
     return FileResult(records=records, rejected=set_aside + unfit)
 
 
-def _write_good_rows(
-    engine: Engine, rendering: Rendering, day: date, out: BinaryIO, writer: Executor
-) -> tuple[int, int]:
-    """Returns the number of records, and of those with a cell that did not fit.
+class _Lines:
+    """SQL makes the terms and Arrow joins them into lines: lines made in SQL are copied twice more on their way out."""
 
-    SQL makes the terms and Arrow joins them into lines: lines made in SQL are copied twice more on their way out.
-    """
-    import pyarrow as pa
-    import pyarrow.compute as pc
+    def __init__(self, engine: Engine, rendering: Rendering, day: date, out: BinaryIO, writer: Executor) -> None:
+        self.engine, self.rendering, self.out, self.writer = engine, rendering, out, writer
+        self.subjects = by_subject(rendering, _objects(rendering), record_iri(rendering))
+        self.facts = [(nth, each) for nth, own in enumerate(self.subjects.values()) for each in _one_per_predicate(own)]
+        self.end = f"<{rendering.names.dated_graphs(rendering.mapping.source_name)}{day}> .\n"
+        # From DuckDB, since making even one Arrow value in Python imports pandas.
+        constants = sql("SELECT unnest($texts)", texts=[self.end, " ", *(each.predicate for _, each in self.facts)])
+        self.graph, self.space, *self.predicates = (t for batch in engine.stream(constants) for t in batch.column(0))
+        self.writing: deque[Future[None]] = deque()
 
-    source = rendering.mapping.source_name
-    subjects = by_subject(rendering, _objects(rendering), record_iri(rendering))
-    facts = [(nth, each) for nth, own in enumerate(subjects.values()) for each in _one_per_predicate(own)]
-    end = f"<{rendering.names.dated_graphs(source)}{day}> .\n"
-    # A set's members are on lines of their own already, and only need what goes between them.
-    columns = (
-        sql(
-            "CASE WHEN contains($terms, chr(10)) THEN replace($terms, chr(10), $end || $subject || $predicate)"
-            " WHEN $terms <> '' THEN $terms END",
-            terms=each.terms,
-            end=f" {end}",
-            subject=Sql(f"s{nth}"),
-            predicate=f" {each.predicate} ",
+    def write_good_rows(self) -> tuple[int, int]:
+        """Returns the number of records, and of those with a cell that did not fit."""
+        unfit = 0
+        with progress.counted("Writing records") as count:
+            rest = self._write_plain_rows(count)
+            for batch in self._batches(self.rendering.terms, rest) if rest else ():
+                unfit += batch.num_rows - batch.column(0).null_count
+                self._queue(batch, count)
+            for each in self.writing:
+                each.result()
+        return count.done, unfit
+
+    def _write_plain_rows(self, count: progress.Advance) -> Sql | None:
+        """Returns the others, if there are any."""
+        import pyarrow as pa
+
+        others = []
+        for nth, batch in enumerate(self._batches(self.rendering.plain_terms, Sql("good"))):
+            if (keys := batch.column(0)).null_count < batch.num_rows / 2 and not nth:
+                return Sql("good")
+            if keys.null_count < batch.num_rows:
+                others.append(keys.drop_null())
+            self._queue(batch.filter(keys.is_null()) if keys.null_count < batch.num_rows else batch, count)
+        if not others:
+            return None
+        self.engine.load("not_plain", {"_key": pa.chunked_array(others)})
+        return Sql("good SEMI JOIN not_plain USING (_key)")
+
+    def _batches(self, terms: list[TermColumn], rows: Sql) -> Iterator[Any]:
+        """The key of a row with a term that does not fit, then the subjects, then each predicate's objects."""
+        # A set's members are on lines of their own already, and only need what goes between them.
+        columns = (
+            sql(
+                "CASE WHEN contains($terms, chr(10)) THEN replace($terms, chr(10), $end || $subject || $predicate)"
+                " WHEN $terms <> '' THEN $terms END",
+                terms=each.terms,
+                end=f" {self.end}",
+                subject=Sql(f"s{nth}"),
+                predicate=f" {each.predicate} ",
+            )
+            for nth, each in self.facts
         )
-        for nth, each in facts
-    )
-    query = sql(
-        "SELECT $unfit, $names, $columns"
-        " FROM (SELECT *, $subjects, $signal AS _gone FROM (SELECT _key, 'row' AS _state, $terms FROM good))",
-        unfit=any_of(f"{each.name} IS NULL" for each in rendering.terms),
-        names=joined(f"s{nth}" for nth in range(len(subjects))),
-        subjects=joined(f"{subject} AS s{nth}" for nth, subject in enumerate(subjects)),
-        signal=delete_signal(rendering),
-        columns=joined(columns),
-        terms=term_columns(rendering.terms),
-    )
-    # From DuckDB, since making even one Arrow value in Python imports pandas.
-    constants = sql("SELECT unnest($texts)", texts=[end, " ", *(each.predicate for _, each in facts)])
-    graph, space, *predicates = (text for batch in engine.stream(constants) for text in batch.column(0))
+        query = sql(
+            "SELECT CASE WHEN $unfit THEN _key END, $names, $columns"
+            " FROM (SELECT *, $subjects, $signal AS _gone FROM (SELECT _key, 'row' AS _state, $terms FROM $rows))",
+            unfit=any_of(f"{each.name} IS NULL" for each in terms),
+            names=joined(f"s{nth}" for nth in range(len(self.subjects))),
+            subjects=joined(f"{subject} AS s{nth}" for nth, subject in enumerate(self.subjects)),
+            signal=delete_signal(self.rendering),
+            columns=joined(columns),
+            terms=term_columns(terms),
+            rows=rows,
+        )
+        return self.engine.stream(query, rows=max(BATCH_CELLS // len(self.facts), 512))
 
-    def write(batch: pa.RecordBatch) -> None:
-        for (nth, _), predicate, terms in zip(facts, predicates, batch.columns[1 + len(subjects) :], strict=True):
-            lines = pc.binary_join_element_wise(batch.column(1 + nth), predicate, terms, graph, space)
-            out.write(text_bytes(lines))
+    def _queue(self, batch: Any, count: progress.Advance) -> None:
+        self.writing.append(self.writer.submit(self._write, batch))
+        if len(self.writing) * batch.nbytes > QUEUED_BYTES:
+            self.writing.popleft().result()
+        count(batch.num_rows)
 
-    unfit = 0
-    with progress.counted("Writing records") as count:
-        writing: deque[Future[None]] = deque()
-        for batch in engine.stream(query, rows=max(BATCH_CELLS // len(facts), 512)):
-            writing.append(writer.submit(write, batch))
-            if len(writing) * batch.nbytes > QUEUED_BYTES:
-                writing.popleft().result()
-            unfit += batch.column(0).true_count
-            count(batch.num_rows)
-        for each in writing:
-            each.result()
-    return count.done, unfit
+    def _write(self, batch: Any) -> None:
+        import pyarrow.compute as pc
+
+        objects = batch.columns[1 + len(self.subjects) :]
+        for (nth, _), predicate, terms in zip(self.facts, self.predicates, objects, strict=True):
+            lines = pc.binary_join_element_wise(batch.column(1 + nth), predicate, terms, self.graph, self.space)
+            self.out.write(text_bytes(lines))
 
 
 def _objects(rendering: Rendering) -> list[Objects]:

@@ -7,6 +7,8 @@ from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.terms import Role
 
 END_OF_TIME = datetime.max.replace(tzinfo=UTC)
+WITHDRAWN = Sql("""CASE WHEN _gone = '' THEN '' ELSE '"' || split_part(_gone, '/', 1) || '"' END""")
+"""The kind of delete as a term, if there is one."""
 RETIRED = "(retired)"
 """The place of a withdrawal that the source never stated. It counts as `ceased`, whatever its deletes mean."""
 
