@@ -41,7 +41,7 @@ class Syntax:
             raise Unsupported(f"the step `{query.strip()[:200]}` ({error})") from error
         finally:
             self.connection.execute("RESET disabled_optimizers")
-        return self.parsed(plain)
+        return self.parsed(plain.replace("\0", "' || chr(0) || '"))  # In a tree, text would end at a NUL.
 
     def parsed(self, query: str) -> Node:
         tree = json.loads(self._value("SELECT json_serialize_sql(?)", query), object_hook=_without_location)
