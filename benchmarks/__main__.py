@@ -39,8 +39,7 @@ with tempfile.TemporaryDirectory(dir=work) as shared:
             try:
                 run(bench, Path(folder))
             except Failed as failure:
-                print(failure, file=sys.stderr)
-                report.check(part, "runs to its end", False)
+                report.failure(part, failure)
         report.save(part, arguments.scale, seconds := time.perf_counter() - began)
         print(f"({part} took {seconds:.0f} s)\n", flush=True)
 sys.exit("Missed: " + "; ".join(report.missed) if report.missed else 0)

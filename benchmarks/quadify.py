@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.dataset import BASE, DAYS
 from benchmarks.equivalence import statements
-from benchmarks.measure import Measurement, freshgraph, measure, steady
+from benchmarks.measure import Failed, Measurement, freshgraph, measure, steady
 from benchmarks.peers import morph
 from benchmarks.shapes import COMPANIES, OTHERS, Shape
 
@@ -27,7 +27,10 @@ def shapes(bench: Bench, folder: Path) -> None:
     for shape in OTHERS:
         file, out = shape.write_rows(folder, rows := bench.size(shape.rows)), folder / "morph.nq"
         by_morph = morph.materialize(bench.peer("morph"), shape, file, out, DAYS[1]), out
-        _compare(bench, folder, shape, rows, file, by_morph, (1, 1))
+        try:
+            _compare(bench, folder, shape, rows, file, by_morph, (1, 1))
+        except Failed as failure:
+            bench.report.failure(f"quadify, {rows:,} rows, {shape.name}", failure)
         out.unlink()
 
 

@@ -1,10 +1,11 @@
 """The table of measurements, its verdicts, and the file that keeps them."""
 
 import json
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from benchmarks.measure import Measurement
+from benchmarks.measure import Failed, Measurement
 
 RESULTS = Path(".bench/results.json")
 _TITLE = 62
@@ -38,6 +39,10 @@ class Report:
 
     def check(self, title: str, claim: str, holds: bool) -> None:
         self._add(f"{title:{_TITLE + 38}}", title, {claim: holds})
+
+    def failure(self, title: str, cause: Failed) -> None:
+        print(cause, file=sys.stderr)
+        self.check(title, "runs to its end", False)
 
     def side_by_side(self, title: str, seconds: dict[str, float], checks: dict[str, bool]) -> None:
         cells = "".join(f"{name:>8}{time:7.2f}s" for name, time in seconds.items())

@@ -61,9 +61,9 @@ _KEYS = (("region", "['EU', 'US', 'APAC'][i % 3 + 1]"), ("account", "'A-' || (i 
 
 COMPANIES = Shape("companies", 1_000_000, FACTS)
 OTHERS = (
-    Shape("CSV", 200_000, FACTS, suffix="csv"),
-    Shape("200 columns", 10_000, _WIDE),
+    Shape("CSV", 100_000, FACTS, suffix="csv"),
+    Shape("200 columns", 5_000, _WIDE),
     Shape("long Unicode text", 50_000, _TEXT),
-    Shape("composite keys", 200_000, _PLAIN, _KEYS),
+    Shape("composite keys", 100_000, _PLAIN, _KEYS),
     Shape("sets of about 1,000", 2_000, _SETS),
 )
