@@ -12,6 +12,7 @@ from freshgraph.engine.sql import Sql
 from freshgraph.errors import ConfigError, FreshgraphError, TransientError
 from tests.promises.helpers import DAY1, DAY2, table
 from tests.spark.in_process import InProcess
+from tests.spark.two_executors import thorough
 
 TABLES = {
     "t": "SELECT nullif(range % 7, 6) AS a, 'b' || range % 3 AS b, range AS c FROM range(20)",
@@ -27,7 +28,8 @@ QUERIES = [
     "FROM t FULL JOIN u ON c + 5 < f",
     "FROM t ASOF LEFT JOIN u ON t.a = u.a AND c > f",
     "SELECT c, a IN (SELECT a FROM u), b || c NOT IN (SELECT d FROM u), a IN (SELECT a FROM u WHERE f = 2) FROM t",
-    "SELECT c, a IN (SELECT a FROM u WHERE f < 0), (a, b) IN (SELECT a, d FROM u), (a, b) IN (SELECT (a, d) FROM u) FROM t",
+    "SELECT c, a IN (SELECT a FROM u WHERE f < 0) FROM t",
+    "SELECT c, (a, b) IN (SELECT a, d FROM u), (a, b) IN (SELECT (a, d) FROM u) FROM t",
     "SELECT c, (SELECT count(*) FROM u WHERE u.a = t.a AND f > c), (SELECT max(f) FROM u), EXISTS (FROM u) FROM t",
     "SELECT count(*), count(a), sum(hash(c)), min(b), max(c) FILTER (a = 1), bool_or(a > 9) FROM t",
     "SELECT count(*), sum(c), count(*) = 0 FROM t WHERE c < 0",
@@ -41,7 +43,7 @@ QUERIES = [
     "FROM t UNION ALL BY NAME FROM few UNION ALL BY NAME SELECT 'constant' AS word",
     "SELECT f, unnest(e), unnest([d]), {'x': f}.x, list_transform(e, lambda n: n + f) FROM u",
     "SELECT f, n FROM u, unnest(e) AS members(n)",
-    "WITH twice AS MATERIALIZED (SELECT a, max(c) AS c FROM t GROUP BY a) FROM twice JOIN twice AS o ON twice.a = o.c - 14",
+    "WITH m AS MATERIALIZED (SELECT a, max(c) AS c FROM t GROUP BY a) FROM m JOIN m AS o ON m.a = o.c - 14",
     "WITH RECURSIVE up AS (SELECT c FROM t UNION SELECT c + 1 FROM up WHERE c < 25) FROM up",
     "SELECT c, range FROM t, range(2)",
     "SELECT fingerprint(b), double_text(c / 3), 'infinity'::TIMESTAMP, c * 1e30::HUGEINT + 1, NULL FROM t",
@@ -150,6 +152,27 @@ def test_without_the_cluster_nothing_falls_back_to_the_worker(ws, monkeypatch):
     ws.project.quadify("crm", batch)
     ws.project.load()
     assert ws.values() == ["Apex"]
+
+
+@thorough
+def test_a_ledger_on_s3_reaches_tasks_through_the_shared_folder(ws, bucket, monkeypatch):
+    read = set()
+
+    class Watching(InProcess):
+        def run(self, relation, columns, folder):
+            read.update(relation.files, [folder])
+            return super().run(relation, columns, folder)
+
+    monkeypatch.setattr("freshgraph.engine.spark.engine.Cluster", Watching)
+    shared = ws.write("shared/.keep", "").parent
+    ws.mapping()
+    ws.settings(ledger=f"s3://{bucket}/ledger", ledger_conn_id="aws_test")
+    ws.snapshot(DAY1, table("1,Acme"))
+    ws.settings(ledger=f"s3://{bucket}/ledger", ledger_conn_id="aws_test", engine="spark", spark={"shared": "shared"})
+    ws.snapshot(DAY2, table("1,Apex"))
+    assert ws.values() == ["Apex"]
+    assert read and all(path.is_relative_to(shared) for path in read)
+    assert [path.name for path in shared.iterdir()] == [".keep"]
 
 
 def test_an_executor_that_cannot_see_a_file_says_which(engines, monkeypatch):

@@ -1,7 +1,6 @@
 """Real Spark gives the quads that DuckDB gives. All but the first case need FRESHGRAPH_THOROUGH=1."""
 
 import logging
-import os
 import re
 import shutil
 from datetime import UTC, date, datetime, timedelta
@@ -13,11 +12,10 @@ from demo.ecosystem import Ecosystem
 from demo.instance import CHECKOUT
 from demo.sources import connections, publish
 from tests.promises.helpers import DAY1, DAY2, SIZED, table
-from tests.spark.two_executors import MASTER, executor_of, two_executors
+from tests.spark.two_executors import MASTER, executor_of, thorough, two_executors
 from tests.support.workspace import META, Workspace
 from tests.test_real_data import sp500_project
 
-thorough = pytest.mark.skipif(not os.environ.get("FRESHGRAPH_THOROUGH"), reason="takes minutes")
 BEGAN = f"{datetime.now(UTC):%Y-%m-%dT%H:%M}"
 
 

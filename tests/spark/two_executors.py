@@ -14,10 +14,18 @@ from tests.support.needs import need
 
 MASTER = "local-cluster[2,1,1024]"
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+ON_LOOPBACK = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.extraJavaOptions": QUICK_JAVA,
+    "spark.executor.extraJavaOptions": QUICK_JAVA,
+}
+thorough = pytest.mark.skipif(not os.environ.get("FRESHGRAPH_THOROUGH"), reason="needs FRESHGRAPH_THOROUGH=1")
 
 
 @contextmanager
-def two_executors():
+def two_executors(**more):
     need(shutil.which("java"), "Java")
     import pyspark
     from pyspark.sql import SparkSession
@@ -31,17 +39,8 @@ def two_executors():
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        conf = {
-            "spark.ui.enabled": "false",
-            "spark.ui.showConsoleProgress": "false",
-            "spark.sql.adaptive.enabled": "false",
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.bindAddress": "127.0.0.1",
-            "spark.local.dir": home,
-            "spark.driver.extraJavaOptions": QUICK_JAVA,
-            "spark.executor.extraJavaOptions": QUICK_JAVA,
-        }
-        session = SparkSession.builder.master(MASTER).config(map=conf).getOrCreate()
+        conf = ON_LOOPBACK | {"spark.ui.showConsoleProgress": "false", "spark.sql.adaptive.enabled": "false"}
+        session = SparkSession.builder.master(MASTER).config(map=conf | more).getOrCreate()
         gateway = session.sparkContext._gateway
         try:
             yield session

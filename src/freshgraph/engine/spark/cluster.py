@@ -54,6 +54,8 @@ class Cluster:
         from pyspark.sql import SparkSession
 
         settings, builder = self._settings, SparkSession.builder.appName("freshgraph")
+        if not settings.remote and (running := SparkSession.getActiveSession()):
+            return running
         if settings.is_local:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         if settings.remote:

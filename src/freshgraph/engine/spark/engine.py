@@ -38,7 +38,7 @@ class SparkEngine(Engine):
     def run(self, template: str, /, **values: object) -> duckdb.DuckDBPyConnection:
         text = sql(template, **values) if values else template
         statement = _COMMENTS.sub("", text, count=1)
-        if (insert := _INSERT.match(statement)) and insert["table"] in self._tables:
+        if (insert := _INSERT.match(statement)) and (insert["table"] in self._tables or not self._on_worker):
             added = self._insert(insert["table"], insert["query"], by_name=bool(insert["by_name"]))
             return super().run(f"SELECT {added}")
         if self._on_worker or _DEFINITION.match(statement):
@@ -102,9 +102,11 @@ class SparkEngine(Engine):
         if self._answer:
             self._answer.delete()
         self._answer = answer = self._stored(query)
-        return answer.columns.unpacked(answer.files, in_order=len(answer.files) == 1)
+        return answer.columns.unpacked(answer.files, in_order=len(answer.files) == 1 and "ORDER BY" in query.upper())
 
     def _insert(self, name: str, query: str, *, by_name: bool) -> int:
+        if name not in self._tables:
+            self.table(name, f"FROM {identifier(name)}")
         table = self._tables[name]
         columns = table.columns
         if by_name:

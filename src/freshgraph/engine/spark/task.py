@@ -140,17 +140,17 @@ def write_part(connection: duckdb.DuckDBPyConnection, query: Sql, file: Path) ->
 
 def _receive(messages: Iterable[Message], folder: Path) -> tuple[int, bytes]:
     """Puts the slices together. Gives this task's number, and an earlier stage's failure if there was one."""
-    task, failure = 0, b""
-    for number, topic, name, start, body in messages:
-        if topic == START:
-            task = number
-        elif topic == FAILED:
+    tasks, failure = set(), b""
+    for task, topic, name, start, body in messages:
+        tasks.add(task)
+        if topic == FAILED:
             failure = body
-        else:
+        elif topic != START:
             (file := folder / f"{topic}-{name}").touch()
             with file.open("r+b") as content:
                 content.seek(start)
                 content.write(body)
+    [task] = tasks  # Were Spark to merge or split partitions, rows would be lost.
     return task, failure
 
 
