@@ -19,7 +19,9 @@ parser.add_argument("--only", nargs="+", choices=names, default=list(names), met
 parser.add_argument("--skip", nargs="+", choices=names, default=[], metavar="PART")
 parser.add_argument("--scale", type=float, default=1, help="the share of their full size; the targets are meant for 1")
 parser.add_argument("--generations", type=int, help=f"for flat.generations; by default {GENERATIONS:,} times the scale")
-parser.add_argument("--reuse", action="store_true", help="keep flat.generations' ledgers, and go on from those kept")
+parser.add_argument(
+    "--reuse", action="store_true", help="keep the ledgers that flat and as_of start from, and use those kept"
+)
 arguments = parser.parse_args()
 if arguments.scale <= 0:
     parser.error("--scale must be above 0")

@@ -19,7 +19,7 @@ AGED_RECORDS, AGED_COLUMNS = 20_000, ("name", "employees")
 
 def by_size(bench: Bench, folder: Path) -> None:
     sizes = [max(bench.size(full), CHANGED) for full in large.SIZES]
-    projects = [clone(bench.once(large.loaded, rows)[0], folder / str(n)) for n, rows in enumerate(sizes)]
+    projects = [large.copy_of(bench, rows, folder / str(n)) for n, rows in enumerate(sizes)]
     small, big = _in_turn(bench, dict(zip(projects, sizes, strict=True)))
     bench.report.row(f"watermark run, {CHANGED:,} of {sizes[0]:,} records", small)
     bench.report.row(f"watermark run, {CHANGED:,} of {sizes[1]:,} records", big, small.seconds, at_most=1.5)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.bench import Bench, link
+from benchmarks.bench import Bench, clone, link
 from benchmarks.dataset import write_project
 from benchmarks.measure import Measurement, freshgraph
 
@@ -17,4 +17,12 @@ def loaded(bench: Bench, rows: int) -> tuple[Path, Measurement]:
     """The project, and its first load under the cap."""
     write_project(project := bench.shared / f"large-{rows}", extract=WATERMARK, **SETTINGS)
     link(bench.companies(rows), project / WATERMARK["path"])
-    return project, freshgraph("--project", project, "refresh", cap_gb=CAP_GB)
+    first = freshgraph("--project", project, "refresh", cap_gb=CAP_GB)
+    if bench.reuse and not (bench.work / project.name).exists():
+        clone(project, bench.work / project.name)
+    return project, first
+
+
+def copy_of(bench: Bench, rows: int, to: Path) -> Path:
+    kept = bench.work / f"large-{rows}"
+    return clone(kept if bench.reuse and kept.exists() else bench.once(loaded, rows)[0], to)

@@ -48,5 +48,5 @@ PARTS: dict[str, Callable[[Bench, Path], None]] = {
     ),
     "pages": lambda bench, folder: pages.run(bench.report, folder),
     "postgres": lambda bench, folder: postgres.run(bench.report, folder, bench.scale),
-    "as_of": lambda bench, folder: as_of.run(bench.report, folder, bench.scale),
+    "as_of": as_of.run,
 }

@@ -172,7 +172,7 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
             except duckdb.OutOfMemoryException as error:
                 raise FreshgraphError(
                     f"A step needed more than the {memory / 1e9:g} GB allowed; nothing was changed by it. "
-                    'Raise "memory:" in freshgraph.yaml.'
+                    'In a project, raise "memory:" in freshgraph.yaml.'
                 ) from error
         # A database holds on to the files that it has read, which must go with their engine.
         database.connection.execute("SET enable_external_file_cache = false; RESET enable_external_file_cache")

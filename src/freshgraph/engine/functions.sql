@@ -76,8 +76,9 @@ CREATE MACRO fingerprint(t) AS left(md5(t), 24);
 
 -- A set's terms, one to a line. One member that does not fit spoils the whole.
 CREATE MACRO set_text(terms) AS
-    list_transform([terms], lambda members: CASE WHEN list_count(members) = len(members)
-        THEN ltrim(coalesce(array_to_string(list_sort(list_distinct(members)), chr(10)), ''), chr(10)) END)[1];
+    list_transform([list_sort(terms)], lambda members: CASE WHEN list_count(members) = len(members) THEN coalesce(
+        list_aggregate(list_filter(members, lambda term, nth: term <> '' AND (nth = 1 OR term <> members[nth - 1])),
+                       'string_agg', chr(10)), '') END)[1];
 
 -- Reading terms back from a store.
 CREATE MACRO unescaped(t) AS

@@ -27,7 +27,7 @@ from freshgraph.quadify.validity import WITHDRAWN, delete_signal
 from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)
-MEMORY = 500_000_000
+MEMORY = 1_500_000_000
 BATCH_CELLS = 90_000
 QUEUED_BYTES = 64_000_000
 MAX_LISTED = 100

@@ -13,7 +13,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.properties import Property
 from freshgraph.config.vocabulary import PREFIXES, XSD
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
-from freshgraph.extract.cells import CELL, Kind, cell, cell_column
+from freshgraph.extract.cells import Kind, cell, cell_column
 from freshgraph.quadify import lexical
 from freshgraph.quadify.lexical import Value
 
@@ -187,7 +187,7 @@ def term_columns(terms: list[TermColumn]) -> Sql:
 
 def members_of(value: Value, split: str | None) -> Sql:
     """A list's cells. With `split`, text is cut into some too, and any other value is a list of one."""
-    members = value.sql("CAST(CAST($text AS JSON) AS $cell[])", cell=CELL)
+    members = value.sql("from_json($text, $cells)", cells='[{"text": "VARCHAR", "kind": "UTINYINT"}]')
     if not split:
         return members
     return value.sql(

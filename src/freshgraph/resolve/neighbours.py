@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from freshgraph.config.rules import field_names
-from freshgraph.engine.sql import Sql, literal, sql
+from freshgraph.engine.sql import Sql, any_of, literal, sql
+from freshgraph.extract.cells import cell_column
 from freshgraph.ledger.history import statements
 from freshgraph.quadify.facts import Side, find_revisions, find_terms
 from freshgraph.quadify.rendering import Rendering
@@ -54,10 +55,15 @@ def _incoming(kind: Kind, rendering: Rendering) -> list[tuple[str, bool, str]]:
         keys = [key for (key,) in engine.rows("SELECT _key FROM woven WHERE source = $s", s=term.spec.references)]
         if not keys:
             continue
+        # A key that needs no encoding stands in its cell as it is, which is far quicker to look for than its term.
+        plain = not keys[MAX_EACH_WAY:] and all(key.isascii() and "%" not in key for key in keys)
+        held = any_of(sql("contains($cell.text, $key)", cell=cell_column(term.column), key=key) for key in keys)
         candidates = sql(
-            "SELECT DISTINCT _key FROM $stored WHERE list_has_any(string_split($t, chr(10)), $keys)"
+            "SELECT DISTINCT _key FROM $stored"
+            " WHERE CASE WHEN $held THEN list_has_any(string_split($t, chr(10)), $keys) END"
             " ORDER BY 1 LIMIT $n",
             stored=statements(kind.draft, rendering, deep=bool(kind.draft.as_of or kind.draft.known is not None)),
+            held=held if plain else True,
             t=term.expression,
             keys=keys,
             n=MAX_CANDIDATES,
