@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test demo up bench requirements
+.PHONY: setup test test-all lint pytest demo up bench requirements
 
 setup: .venv/.installed
 
@@ -13,9 +13,18 @@ setup: .venv/.installed
 	touch $@
 
 test: setup
+	$(MAKE) --jobs 2 --no-print-directory lint pytest
+
+# Also the slowest tests, more seeds and every date. It takes over half an hour.
+test-all:
+	FRESHGRAPH_THOROUGH=1 $(MAKE) test
+
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+pytest: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 demo: setup

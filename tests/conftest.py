@@ -14,15 +14,22 @@ os.environ.update(
 )
 os.environ.pop("FRESHGRAPH_PROJECT", None)
 
-from tests.support.needs import need
+from tests.support.needs import THOROUGH, need
 from tests.support.workspace import Workspace
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
-def pytest_collection_modifyitems(items):
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: too slow for `make test`; `make test-all` runs it")
+
+
+def pytest_collection_modifyitems(config, items):
     """The slowest files go first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith(("tests/test_real_data", "tests/airflow/")))
+    if not THOROUGH:
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/test_real_data", "tests/airflow/", "tests/spark/")))
 
 
 @pytest.fixture(scope="session", autouse=True)

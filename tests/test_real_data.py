@@ -1,10 +1,9 @@
 """Data that nobody wrote for these tests, with Python's csv module as the oracle.
 
-The slowest checks take a sample of the dates, or with FRESHGRAPH_THOROUGH=1 all of them.
+The slowest checks take a sample of the dates, or under `make test-all` all of them.
 """
 
 import csv
-import os
 import random
 import re
 from collections import defaultdict
@@ -13,10 +12,10 @@ from urllib.parse import unquote
 import pyoxigraph
 import pytest
 
+from tests.support.needs import THOROUGH
 from tests.support.postgres import postgres  # noqa: F401
 from tests.support.workspace import BASE, CURRENT, META, SCHEMA, Workspace
 
-EVERY_DATE = bool(os.environ.get("FRESHGRAPH_THOROUGH"))
 # For each predicate, the names that its column has had.
 SP500 = {
     "name": ["Security", "Name", "Company"],
@@ -135,7 +134,7 @@ def test_as_of_and_postgres_give_each_files_good_rows(sp500, versions, postgres,
                 {"at": f"{day}T23:59:59Z"},
             )
             assert set(rows) == {(key, *fact) for key, facts in expected.items() for fact in facts}, day
-            if EVERY_DATE or day in sample:
+            if THOROUGH or day in sample:
                 answer = ws.project.query("SELECT ?s ?p ?o { ?s ?p ?o }", as_of=day)
                 assert by_entity(answer.rows) == sorted(map(sorted, expected.values())), day
 
@@ -151,10 +150,10 @@ def test_current_holds_the_last_sp500_version(sp500, versions):
 
 def test_the_sp500_versions_in_shuffled_order_give_the_same_quads(sp500, versions, tmp_path):
     ws = sp500_project(tmp_path, versions, guards={"max_withdrawn": 1})
-    project, some = ws.project, versions if EVERY_DATE else versions[:20]
+    project, some = ws.project, versions if THOROUGH else versions[:20]
     for path in random.Random(500).sample(some, len(some)):
         project.refresh(date=path.stem)
-    assert ws.quads() == (sp500[0].quads() if EVERY_DATE else known_after(sp500[0], len(some)))
+    assert ws.quads() == (sp500[0].quads() if THOROUGH else known_after(sp500[0], len(some)))
 
 
 def known_after(ws, generation):

@@ -100,6 +100,7 @@ def test_bad_data_conflicts_and_a_jump_wait_for_review(demo):
     assert "about forty" in done.stdout
 
 
+@pytest.mark.thorough
 def test_up_replays_nothing_serves_the_alert_and_stops_on_ctrl_c(demo):
     with subprocess.Popen(demo.command("up"), cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as up:
         try:

@@ -130,6 +130,7 @@ def test_untouched_sp500_has_no_drift(tmp_path, shared_data):
     assert counts(ws, "sp500", date=versions[40].stem) == CLEAN
 
 
+@pytest.mark.thorough
 def test_untouched_crunchbase_has_no_drift(ws, shared_data):
     for name, columns in CRUNCHBASE.items():
         extract = {"path": str(shared_data / f"startups/crunchbase-{name}.csv"), "encoding": "latin-1"}

@@ -17,9 +17,10 @@ from freshgraph.errors import BatchHeld, UsageError
 from freshgraph.extract.request import Window
 from tests.model.crashes import crashing, release
 from tests.model.plain import Batch, by_value, expected_quads, from_oxigraph
+from tests.support.needs import THOROUGH
 from tests.support.workspace import SCHEMA
 
-FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "1-2").partition("-")
+FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "1-5" if THOROUGH else "1").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 START = date(2024, 2, 26)
 

@@ -17,11 +17,12 @@ from freshgraph.ledger.upkeep import maintain
 from tests.model.crashes import crashing, release
 from tests.model.plain_time import RDF, REASONS, Known, moment
 from tests.promises.helpers import table
+from tests.support.needs import THOROUGH
 from tests.support.postgres import postgres  # noqa: F401
 from tests.support.traces import traces_in
 from tests.support.workspace import CURRENT, SCHEMA
 
-FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "1").partition("-")
+FIRST, _, LAST = os.environ.get("FRESHGRAPH_SEEDS", "1-3" if THOROUGH else "1").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 DAYS = [str(date(2024, 1, 1) + timedelta(days=3 * n)) for n in range(12)]
 KEYS = {"orgs": [f"orgkey{n}" for n in "abcd"], "people": [f"personkey{n}" for n in "abcde"]}

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+THOROUGH = bool(os.environ.get("FRESHGRAPH_THOROUGH"))
+
 
 def need(present, what):
     """Skip on a machine that lacks something, but never in CI."""

@@ -13,7 +13,8 @@ from tests.support.stores import VIRTUOSO_PASSWORD, oxigraph_server, virtuoso_se
 
 # A real cluster's target settings, as JSON. Each test keeps to graphs under a base of its own, and removes them.
 REAL_NEPTUNE = os.environ.get("FRESHGRAPH_TEST_NEPTUNE")
-KINDS = ["embedded", "oxigraph_serve", "virtuoso", "neptune_stand_in", *(["neptune"] if REAL_NEPTUNE else [])]
+_SERVED = pytest.param("oxigraph_serve", marks=pytest.mark.thorough)
+KINDS = ["embedded", _SERVED, "virtuoso", "neptune_stand_in", *(["neptune"] if REAL_NEPTUNE else [])]
 
 
 @dataclass
