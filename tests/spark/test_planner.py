@@ -12,7 +12,6 @@ from freshgraph.engine.sql import Sql
 from freshgraph.errors import ConfigError, FreshgraphError, TransientError
 from tests.promises.helpers import DAY1, DAY2, table
 from tests.spark.in_process import InProcess
-from tests.spark.two_executors import thorough
 
 TABLES = {
     "t": "SELECT nullif(range % 7, 6) AS a, 'b' || range % 3 AS b, range AS c FROM range(20)",
@@ -154,7 +153,7 @@ def test_without_the_cluster_nothing_falls_back_to_the_worker(ws, monkeypatch):
     assert ws.values() == ["Apex"]
 
 
-@thorough
+@pytest.mark.thorough
 def test_a_ledger_on_s3_reaches_tasks_through_the_shared_folder(ws, bucket, monkeypatch):
     read = set()
 

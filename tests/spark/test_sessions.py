@@ -3,10 +3,12 @@
 import os
 import socket
 
-from tests.promises.helpers import DAY1, table
-from tests.spark.two_executors import ON_LOOPBACK, thorough, two_executors
+import pytest
 
-pytestmark = thorough
+from tests.promises.helpers import DAY1, table
+from tests.spark.two_executors import ON_LOOPBACK, two_executors
+
+pytestmark = pytest.mark.thorough
 
 
 def refresh(ws, **spark):

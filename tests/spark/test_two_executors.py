@@ -3,7 +3,7 @@
 import logging
 import re
 import shutil
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import pytest
 import yaml
@@ -12,11 +12,9 @@ from demo.ecosystem import Ecosystem
 from demo.instance import CHECKOUT
 from demo.sources import connections, publish
 from tests.promises.helpers import DAY1, DAY2, SIZED, table
-from tests.spark.two_executors import MASTER, executor_of, thorough, two_executors
-from tests.support.workspace import META, Workspace
+from tests.spark.two_executors import MASTER, executor_of, two_executors
+from tests.support.workspace import BASE, Workspace
 from tests.test_real_data import sp500_project
-
-BEGAN = f"{datetime.now(UTC):%Y-%m-%dT%H:%M}"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -25,20 +23,10 @@ def spark():
         yield session
 
 
-def switch(ws, engine, rows_per_task=1):
+def switch(ws, engine, rows_per_task):
+    spark = {"master": MASTER, "rows_per_task": rows_per_task, "max_tasks": 2}
     settings = yaml.safe_load((ws.root / "freshgraph.yaml").read_text())
-    ws.settings(
-        **settings | {"engine": engine, "spark": {"master": MASTER, "rows_per_task": rows_per_task, "max_tasks": 2}}
-    )
-
-
-def timeless(ws):
-    """Its quads, without the times at which the test wrote them."""
-
-    def of_this_test(quad):
-        return quad.graph_name.value == META and re.match(r"\d{4}-.*T", quad.object.value) and quad.object.value > BEGAN
-
-    return {(q.graph_name, q.subject, q.predicate, None if of_this_test(q) else q.object) for q in ws.quads()}
+    ws.settings(**settings | {"base": BASE, "engine": engine, "spark": spark})
 
 
 def test_a_project_switches_to_spark_and_both_executors_do_its_work(tmp_path, caplog):
@@ -52,12 +40,12 @@ def test_a_project_switches_to_spark_and_both_executors_do_its_work(tmp_path, ca
     switch(on_spark, "spark", rows_per_task=40)
 
     assert on_spark.snapshot(DAY2, second) == on_duckdb.snapshot(DAY2, second)
-    assert timeless(on_spark) == timeless(on_duckdb)
+    assert on_spark.quads() == on_duckdb.quads()
     executors = {executor_of(int(pid)) for pid in re.findall(r"wrote [1-9]\d* rows on .*:(\d+)", caplog.text)}
     assert len(executors) == 2 and None not in executors
 
 
-@thorough
+@pytest.mark.thorough
 def test_a_slice_of_the_sp500_history(tmp_path, shared_data):
     versions = sorted((shared_data / "sp500-history").glob("*.csv"))
     # Early files have broken rows, later ones rename columns, and the last of these arrives late.
@@ -68,11 +56,11 @@ def test_a_slice_of_the_sp500_history(tmp_path, shared_data):
     switch(projects[1], "spark", rows_per_task=400)
     results = [[ws.project.refresh("sp500", day) for day in days] for ws in projects]
     assert results[0] == results[1]
-    assert timeless(projects[0]) == timeless(projects[1])
+    assert projects[0].quads() == projects[1].quads()
     assert projects[0].project.reconcile().sources == projects[1].project.reconcile().sources
 
 
-@thorough
+@pytest.mark.thorough
 def test_the_example(tmp_path, monkeypatch):
     first = date(2026, 3, 1)
     ecosystem, found = Ecosystem(first), []
@@ -88,5 +76,5 @@ def test_the_example(tmp_path, monkeypatch):
             publish(ecosystem, day, ws.root)
             for source in sources or ws.project.config.mappings:
                 ws.project.refresh(source, day if ws.project.config.mapping(source).extract.dated else None)
-        found.append((timeless(ws), ws.project.reconcile(["companies"]).sources))
+        found.append((ws.quads(), ws.project.reconcile(["companies"]).sources))
     assert found[0] == found[1]

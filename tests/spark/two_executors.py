@@ -21,7 +21,6 @@ ON_LOOPBACK = {
     "spark.driver.extraJavaOptions": QUICK_JAVA,
     "spark.executor.extraJavaOptions": QUICK_JAVA,
 }
-thorough = pytest.mark.skipif(not os.environ.get("FRESHGRAPH_THOROUGH"), reason="needs FRESHGRAPH_THOROUGH=1")
 
 
 @contextmanager
