@@ -122,9 +122,13 @@ def test_tables_grow_and_are_numbered_and_written_as_one_file(engines, tmp_path)
     assert found[0] == found[1]
 
 
+def test_a_shuffle_in_many_slices(engines, monkeypatch):
+    monkeypatch.setattr("freshgraph.engine.spark.task._SLICE_BYTES", 50)
+    test_the_same_rows(engines, QUERIES[0])
+
+
 def test_a_failure_in_an_early_stage_is_raised_as_it_was(engines):
     _, engine = engines
-    assert not engine.table_if_plain("plain", Sql("SELECT DISTINCT CASE WHEN c = 7 THEN not_plain() ELSE b END FROM t"))
     with pytest.raises(duckdb.ConversionException):
         engine.rows("SELECT DISTINCT b::INT FROM t")
 

@@ -66,7 +66,7 @@ class Stage:
             yield pa.record_batch([[value] for value in message], schema=schema)
 
     def run(self, messages: Iterable[Message]) -> Iterator[Message]:
-        """A failure of the SQL is passed on as a message: a step may expect it, and a retry would only repeat it."""
+        """A failure of the SQL is passed on as a message, which keeps its kind. A retry would only repeat it."""
         with TemporaryDirectory(prefix="freshgraph-task-") as scratch:
             folder = Path(scratch)
             task, failure = _receive(messages, folder)
