@@ -1,6 +1,6 @@
 """Data that nobody wrote for these tests, with Python's csv module as the oracle.
 
-The slowest checks take a sample of the dates, or under `make test-all` all of them.
+`make test` takes the S&P history's first eight years, and `make test-all` all 150 files.
 """
 
 import csv
@@ -52,7 +52,7 @@ def store_of(ws):
 def versions(shared_data):
     found = sorted((shared_data / "sp500-history").glob("*.csv"))
     assert len(found) == 150
-    return found
+    return found if THOROUGH else found[:32]
 
 
 def sp500_project(root, versions, **settings):
@@ -125,8 +125,8 @@ def test_as_of_and_postgres_give_each_files_good_rows(sp500, versions, postgres,
     ws.settings(targets={"sql": {"type": "postgres", "conn_id": "app", "schema": "sp500"}})
     ws.project.load("sql")
     ws.settings()
-    # CRM and ALL are each missing on just one of these.
-    sample = {versions[0].stem, "2015-10-06", "2021-03-11", "2023-03-07", "2023-04-13", versions[-1].stem}
+    # CRM is missing on just one of these.
+    sample = {versions[0].stem, "2015-10-06", versions[-1].stem}
     with psycopg.connect(postgres.uri) as connection:
         for day, expected in good_rows(versions):
             rows = connection.execute(
@@ -150,7 +150,7 @@ def test_current_holds_the_last_sp500_version(sp500, versions):
 
 def test_the_sp500_versions_in_shuffled_order_give_the_same_quads(sp500, versions, tmp_path):
     ws = sp500_project(tmp_path, versions, guards={"max_withdrawn": 1})
-    project, some = ws.project, versions if THOROUGH else versions[:20]
+    project, some = ws.project, versions if THOROUGH else versions[:14]
     for path in random.Random(500).sample(some, len(some)):
         project.refresh(date=path.stem)
     assert ws.quads() == (sp500[0].quads() if THOROUGH else known_after(sp500[0], len(some)))

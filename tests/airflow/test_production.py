@@ -3,6 +3,7 @@
 import json
 
 import fakesnow
+import pytest
 import snowflake.connector
 
 from demo.instance import CHECKOUT
@@ -29,6 +30,7 @@ Database.connect = connect
 """
 
 
+@pytest.mark.thorough
 def test_a_backfill_loads_deferred_and_the_sweep_finds_nothing(ws, s3, bucket, neptune, tmp_path):
     (folder := tmp_path / "snowflake").mkdir()
     with fakesnow.patch(db_path=folder):

@@ -49,11 +49,11 @@ def test_written_rules_on_dblp_acm(ws, shared_data):
     assert papers(ws, shared_data, rules) >= 0.99
 
 
-@pytest.mark.thorough
 def test_a_learned_rule_on_dblp_acm(ws, shared_data):
     assert papers(ws, shared_data, [{"learn": [same(column) for column in PAPER]}]) >= 0.98
 
 
+@pytest.mark.thorough
 def test_a_learned_rule_on_febrl3_is_kept_in_the_ledger(ws, shared_data, monkeypatch):
     (file,) = (shared_data / "matching/febrl3").glob("*.csv")
     header, *rows = csv.reader(file.read_text().splitlines(), skipinitialspace=True)
