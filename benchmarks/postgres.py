@@ -50,7 +50,9 @@ def run(report: Report, folder: Path, scale: float) -> None:
         admin.execute("CREATE DATABASE peer TEMPLATE ours STRATEGY file_copy")
         _commit(project, DAYS[1], records)
         admin.execute("CHECKPOINT")
+        before = _busy_seconds(admin)
         load = _load(project)
+        inside = _busy_seconds(admin) - before
         with (
             psycopg.connect(f"{server}/ours") as ours,
             ours.cursor().copy(f"COPY (SELECT * FROM {_NEW_ROWS} ORDER BY entity) TO STDOUT") as copy,
@@ -60,7 +62,14 @@ def run(report: Report, folder: Path, scale: float) -> None:
         result = json.loads(load.stdout)
         assert result["added"] == result["removed"] == len(rows) and not result["rebuilt"], result
         bare = _bare_copy(f"{server}/peer", b"".join(rows))
-        report.row(f"postgres: {len(rows):,} rows closed, as many new", load, bare, ratio=1 / 3)
+        report.row(f"postgres: {len(rows):,} rows closed, as many new", load, bare, at_most=3)
+        report.side_by_side("  of that, Postgres ran statements for", {"": inside}, {})
+
+
+def _busy_seconds(admin: psycopg.Connection) -> float:
+    time.sleep(1)  # A backend reports its figures as it ends.
+    [(milliseconds,)] = admin.execute("SELECT active_time FROM pg_stat_database WHERE datname = 'ours'")
+    return milliseconds / 1000
 
 
 def _commit(project: Path, day: str, records: int) -> None:

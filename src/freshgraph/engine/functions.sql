@@ -1,4 +1,4 @@
--- Everything that SQL engines spell differently. A function gives NULL for text that does not fit.
+-- Functions of single values. One gives NULL for text that does not fit.
 
 CREATE MACRO strip(t) AS trim(t, E' \t\r\n' || chr(160) || chr(8239));
 CREATE MACRO is_blank(t) AS (t < '!' OR t >= chr(160)) AND regexp_full_match(t, '[ \t\r\n\x{A0}\x{202F}]*');

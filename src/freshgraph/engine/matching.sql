@@ -1,4 +1,4 @@
--- What matching needs, and SQL engines spell differently.
+-- The functions that matching needs.
 -- A macro repeats its argument wherever it names it, so a costly one is bound once by a lambda.
 
 -- Normalisers. Each gives NULL for a value that must link nothing, and tries the commonest spelling first.

@@ -148,7 +148,8 @@ def _read_source(kind: Kind, rendering: Rendering, read: Read) -> None:
     name, inputs = _name(source), (rendering.signature, statements(draft, rendering, deep=True))
     if terms := read.terms.get(source):
         known = draft.generation if draft.known is None else draft.known
-        find_revisions(engine, Side(name, rendering, Sql(f"(FROM {terms} WHERE _generation <= {known})")))
+        own = "(FROM $terms SEMI JOIN (FROM woven WHERE source = $source) USING (_key) WHERE _generation <= $known)"
+        find_revisions(engine, Side(name, rendering, sql(own, terms=terms, source=source, known=known)))
     elif read.inputs.get(source) != inputs:
         read.inputs[source] = inputs
         find_revisions(engine, Side(name, rendering, Sql(f"{read_terms(kind, rendering)}_terms")))

@@ -22,11 +22,11 @@ def in_lots(kind: Kind, records: Sql) -> list[Sql]:
     return [Sql(f"SELECT source, _key FROM projected WHERE lot % {lots} = {lot}") for lot in range(lots)]
 
 
-def in_lots_across(was: Kind, kind: Kind, records: Sql) -> list[Sql]:
+def in_lots_across(was: Kind, kind: Kind, records: Sql, *, finer: int = 1) -> list[Sql]:
     """These records with all that share an entity with them, before or after a change. Leaves those as `unsettled`."""
     engine = kind.engine
     count = engine.table("unsettled", joined((each.with_siblings(records) for each in (was, kind)), " UNION "))
-    if (lots := _lots_for(kind, count)) == 1:
+    if (lots := _lots_for(kind, count * finer)) == 1:
         return [Sql("SELECT source, _key FROM unsettled")] if count else []
     engine.table(
         "unsettled",

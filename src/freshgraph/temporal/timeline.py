@@ -19,6 +19,7 @@ from freshgraph.ledger.past import Past
 from freshgraph.ledger.tables import no_rows_of
 from freshgraph.quadify.dated import iri_of
 from freshgraph.quadify.names import term
+from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.validity import delete_signal
 from freshgraph.resolve import weave
 from freshgraph.resolve.claims import Read, gather_spans, read_terms, standing, weigh_claims, with_values
@@ -92,8 +93,12 @@ def timeline_changes(draft: Draft, since: int) -> Iterator[tuple[Sql, Sql]]:
     for name in sorted({kind.name for each in (before, draft) for kind in all_kinds(each)}):
         was, kind = Kind(before, name), Kind(draft, name)
         own = sql("(FROM concerned WHERE source IN $sources)", sources=["", *was.renderings, *kind.renderings])
-        for records in in_lots_across(was, kind, own):
-            read = _read_what_differs(was, kind, records)
+        steady = _only_added_to(was, kind)
+        # Where no lot need read the ledger, small ones let a target begin sooner.
+        lots = in_lots_across(was, kind, own, finer=4 if len(steady) == len(kind.renderings) else 1)
+        terms = {each.mapping.source_name: _differing_terms(was, kind, each) for each in steady if lots}
+        for records in lots:
+            read = Read(terms=terms)
             engine.table("was_timeline", timeline(was, records, read) if was.renderings else no_rows_of(COLUMNS))
             if was.renderings:
                 engine.run(STEPS["restate"])
@@ -102,27 +107,32 @@ def timeline_changes(draft: Draft, since: int) -> Iterator[tuple[Sql, Sql]]:
             yield Sql("FROM was_timeline ANTI JOIN restated USING (entity)"), Sql("FROM now_timeline")
 
 
-def _read_what_differs(was: Kind, kind: Kind, records: Sql) -> Read:
-    """Where each entity is just its record, a value that the record has always had is left out of both timelines."""
-    read = Read()
-    if kind.state.rules or was.draft.known is None:
-        return read
-    for source, rendering in kind.renderings.items():
-        then, now = was.draft.state(source), kind.draft.state(source)
-        if (then.config, then.rolled_back) != (now.config, now.rolled_back) or is_woven(kind.draft, rendering):
-            continue
-        weave.find_entities(kind, records)
-        terms = Sql(f"{read_terms(kind, rendering)}_terms")
-        facts = [each.name for each in rendering.terms if each.role == "fact"]
-        kind.engine.table(
-            terms,
-            STEPS["differing"],
-            terms=terms,
-            known=was.draft.known,
-            source=source,
-            signal=delete_signal(rendering),
-            constant=joined(f"count({name}) = count(*) AND min({name}) = max({name})" for name in facts),
-            blanked=joined(f"if(_constant[{n}], '', {name}) AS {name}" for n, name in enumerate(facts, 1)),
-        )
-        read.terms[source] = terms
-    return read
+def _only_added_to(was: Kind, kind: Kind) -> list[Rendering]:
+    """The sources whose entities are just their records, and which have only gained statements."""
+
+    def settings(draft: Draft, source: str) -> object:
+        return draft.state(source).config, draft.state(source).rolled_back
+
+    return [
+        rendering
+        for source, rendering in kind.renderings.items()
+        if settings(was.draft, source) == settings(kind.draft, source) and not is_woven(kind.draft, rendering)
+    ]
+
+
+def _differing_terms(was: Kind, kind: Kind, rendering: Rendering) -> Sql:
+    """Of the `unsettled` records. A value that a record has always had is left out of both its timelines."""
+    weave.find_entities(kind, Sql("SELECT source, _key FROM unsettled"))
+    terms = Sql(f"{read_terms(kind, rendering)}_terms")
+    facts = [each.name for each in rendering.terms if each.role == "fact"]
+    kind.engine.table(
+        terms,
+        STEPS["differing"],
+        terms=terms,
+        known=was.draft.known,
+        source=rendering.mapping.source_name,
+        signal=delete_signal(rendering),
+        constant=joined(f"count({name}) = count(*) AND min({name}) = max({name})" for name in facts),
+        blanked=joined(f"if(_constant[{n}], '', {name}) AS {name}" for n, name in enumerate(facts, 1)),
+    )
+    return terms
