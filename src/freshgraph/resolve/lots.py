@@ -37,9 +37,12 @@ def in_lots_across(was: Kind, kind: Kind, records: Sql, *, finer: int = 1) -> li
     )
     moves = Sql("SELECT least(was, now) AS a, greatest(was, now) AS b FROM unsettled WHERE was <> now")
     find_components(engine, "lots", moves)
+    # Records that are no members go by ranges of their ids, so that a target visits each of its pages for one lot only.
+    by_id = f"CAST('0x' || left(fingerprint(source || '/' || _key), 4) AS BIGINT) * {lots} // 65536"
     engine.table(
         "unsettled",
-        f"SELECT source, _key, coalesce(root, now) % {lots} AS lot FROM unsettled LEFT JOIN lots ON now = n",
+        f"SELECT source, _key, if(was IS NULL, {by_id}, coalesce(root, now) % {lots}) AS lot"
+        " FROM unsettled LEFT JOIN lots ON now = n",
     )
     return [Sql(f"SELECT source, _key FROM unsettled WHERE lot = {lot}") for lot in range(lots)]
 
