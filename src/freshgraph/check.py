@@ -82,9 +82,9 @@ def _check_source(run: Run, mapping: Mapping, *block: str) -> Iterator[Finding]:
     try:
         days = files_of(run.config.root, extract).dates() if extract.path and extract.dated else []
         day = days[-1] if days else datetime.now(UTC).date()
-        with scanning(request := Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS)):
+        with scanning(request := Request(mapping, run.config.root, (day,), limit=SAMPLE_ROWS)), engine.on_worker():
             reading = read_source(engine, request)
-        rows = engine.table("batch", Sql(f"FROM ({keyed_rows(mapping)}) LIMIT {SAMPLE_ROWS}"))
+            rows = engine.table("batch", Sql(f"FROM ({keyed_rows(mapping)}) LIMIT {SAMPLE_ROWS}"))
     except FreshgraphError as error:
         passing = isinstance(error, TransientError) and not isinstance(error, MissingFile)
         problem = run.config.documents[name].problem(("extract", *block), str(error), "")

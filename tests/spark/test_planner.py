@@ -46,6 +46,11 @@ QUERIES = [
     "WITH RECURSIVE up AS (SELECT c FROM t UNION SELECT c + 1 FROM up WHERE c < 25) FROM up",
     "SELECT c, range FROM t, range(2)",
     "SELECT fingerprint(b), double_text(c / 3), 'infinity'::TIMESTAMP, c * 1e30::HUGEINT + 1, NULL FROM t",
+    "SELECT to_microseconds(c), [to_days(3 - c::INT)], {'HUGEINT': c, 'INTERVAL': to_months(-a::INT)} FROM t",
+    "SELECT c, f FROM t FULL JOIN u ON c::TINYINT = f::DECIMAL(9, 2)",
+    "SELECT c, f FROM t JOIN u ON t.a IS NOT DISTINCT FROM nullif(u.a, 3)",
+    "SELECT c, word FROM t RIGHT JOIN few USING (a)",
+    "FROM few ANTI JOIN t USING (a)",
 ]
 
 
@@ -127,6 +132,19 @@ def test_a_shuffle_in_many_slices(engines, monkeypatch):
     test_the_same_rows(engines, QUERIES[0])
 
 
+def test_the_files_of_a_lost_attempt_are_not_read():
+    class Retrying(InProcess):
+        def run(self, *job):
+            super().run(*job)
+            return super().run(*job)
+
+    with open_engine() as worker:
+        engine = on_spark(worker, Retrying(SparkSettings(rows_per_task=4, max_tasks=3)))
+        engine.load("t", {"c": list(range(10))})
+        engine.table("t2", "SELECT c * 2 AS c FROM t")
+        assert engine.rows("FROM t2 ORDER BY c") == [(c,) for c in range(0, 20, 2)]
+
+
 def test_a_failure_in_an_early_stage_is_raised_as_it_was(engines):
     _, engine = engines
     with pytest.raises(duckdb.ConversionException):
@@ -138,7 +156,7 @@ def test_what_cannot_be_cut_up_is_refused(engines):
         engines[1].run("UPDATE t SET a = 1")
 
 
-def test_without_the_cluster_nothing_falls_back_to_the_worker(ws, monkeypatch):
+def test_without_the_cluster_only_extracts_and_loads_run(ws, monkeypatch):
     def down(*_):
         raise TransientError("the cluster is down")
 
@@ -153,6 +171,7 @@ def test_without_the_cluster_nothing_falls_back_to_the_worker(ws, monkeypatch):
             step()
     ws.settings(engine="duckdb")
     ws.project.quadify("crm", batch)
+    ws.settings(engine="spark")
     ws.project.load()
     assert ws.values() == ["Apex"]
 

@@ -94,6 +94,11 @@ class Engine:
         yield from self.connection.sql(query).to_arrow_reader(rows)
 
     @contextmanager
+    def on_worker(self) -> Iterator[None]:
+        """Around statements that talk to a source or a store, as no Spark executor can. Here all run on the worker."""
+        yield
+
+    @contextmanager
     def beside(self) -> Iterator["Engine"]:
         """For another thread: it shares this engine's memory limit, but not its tables."""
         with self.connection.cursor() as connection:

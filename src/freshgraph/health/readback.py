@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from freshgraph import progress
-from freshgraph.engine.duck import Engine, exact_name
+from freshgraph.engine.duck import Engine, exact_name, text_bytes
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.quadify.dated import node_iris, record_objects
@@ -81,7 +81,7 @@ def read_back(
             if scans and size and size <= LOOK_UP_COST * wanted:
                 reads.facts(g)
             else:
-                reads.look_up(g, wanted)
+                reads.look_up(g)
         reads.wait()
     answers = _tsv(reads.files, *_FACT)
     engine.view(
@@ -130,10 +130,12 @@ class _Reads:
         self.numbers.append(g)
         return file
 
-    def look_up(self, g: int, wanted: int) -> None:
-        requests = math.ceil(wanted * len(self.predicates) / FACTS_PER_REQUEST)
-        for request in range(requests):
-            self.facts(g, self.engine.value(STEPS["wanted"], g=g, request=request, requests=requests))
+    def look_up(self, g: int) -> None:
+        if not self.predicates:
+            return
+        per_request = math.ceil(FACTS_PER_REQUEST / len(self.predicates))
+        for lot in self.engine.stream(sql(STEPS["wanted"], g=g), rows=per_request):
+            self.facts(g, str(text_bytes(lot.column(0))[:-1], "utf-8"))
             self.wait(2 * THREADS)
 
     def wait(self, leaving: int = 0) -> None:

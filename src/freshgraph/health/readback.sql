@@ -16,9 +16,8 @@ SELECT *, $graphs[g + 1] AS graph FROM (
 SELECT g, wanted, size FROM (SELECT g, count(*) AS wanted FROM looked_up GROUP BY g)
 LEFT JOIN (SELECT g, count(*) AS size FROM listed GROUP BY g) USING (g) ORDER BY wanted DESC;
 
--- wanted: one request's subjects. A blank node cannot be asked for.
-SELECT coalesce(string_agg(DISTINCT subject, ' '), '') FROM looked_up
-WHERE g = $g AND hash(subject) % $requests = $request AND regexp_matches(subject, '^<[^<]');
+-- wanted: the subjects to ask one graph about. A blank node cannot be asked for.
+SELECT DISTINCT subject || ' ' FROM looked_up WHERE g = $g AND regexp_matches(subject, '^<[^<]');
 
 -- read_back: the answers.
 SELECT $numbers[CAST(file_index AS BIGINT) + 1] AS g, subject,

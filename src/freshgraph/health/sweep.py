@@ -100,7 +100,8 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
     if rendering.mapping.extract.mode == "cdc":
         batch = _read_beside_stream(draft, config, rendering.mapping, batches, at, day)
     else:
-        batch = extract_batch(draft, config, rendering.mapping, batches, Position(), day, None)
+        with engine.on_worker():
+            batch = extract_batch(draft, config, rendering.mapping, batches, Position(), day, None)
         use_batch(engine, batches, batch.id)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
     scope = Scope(target, parts, at, until, _waiting(draft, rendering, receipt, marker), store.spelled, links)
@@ -131,7 +132,8 @@ def _read_beside_stream(
 ) -> Batch:
     """The stream is read second, so that it has every change that the full read saw."""
     engine = draft.engine
-    batch = extract_batch(draft, config, as_snapshot(mapping), batches, Position(), day, None)
+    with engine.on_worker():
+        batch = extract_batch(draft, config, as_snapshot(mapping), batches, Position(), day, None)
     find_unread(draft, config, mapping, batches, at, batch.day)
     # The stream's own columns, such as its operation, are not in the full read.
     engine.view(

@@ -29,7 +29,8 @@ def find_unread(
     )
     position = position_of(draft, mapping)
     try:
-        use_batch(engine, batches, extract_batch(draft, config, mapping, batches, position, None, None).id)
+        with engine.on_worker():
+            use_batch(engine, batches, extract_batch(draft, config, mapping, batches, position, None, None).id)
     except MissingFile:
         return
     # Where events have no time of their own, the last run's stands in.

@@ -47,7 +47,8 @@ class QuadWriter:
         generations = list(self.draft.ledger.changes_since(marker.generation, self.draft.head))
         if self.standing.needs_rebuild(marker, generations):
             return self._rebuild()
-        return self._written(*self._apply(generations), rebuilt=False)
+        with self.engine.on_worker():
+            return self._written(*self._apply(generations), rebuilt=False)
 
     def finish(self, load: Load) -> None:
         self.target.finish(self.names, load)
@@ -61,7 +62,9 @@ class QuadWriter:
         total, added = sum(segment.rows for segment in latest.changes) if whole else None, 0
         for quads in [Sql(f"FROM {self.draft.read(latest.changes)}")] if whole else projection(self.draft):
             wanted = self._spelled(sql("FROM ($quads) WHERE part IN $parts", quads=quads, parts=self.parts))
-            added += self._add(wanted, total, self.engine) if self.target.limits.bulk_from else self._update(wanted)
+            with self.engine.on_worker():
+                in_bulk = self.target.limits.bulk_from
+                added += self._add(wanted, total, self.engine) if in_bulk else self._update(wanted)
         return self._written(added, 0, rebuilt=True)
 
     def _apply(self, generations: list[Manifest]) -> tuple[int, int]:

@@ -42,7 +42,8 @@ class Standing:
 
     def graphs(self) -> list[str]:
         """This project's, as far as the store or the ledger knows. A large store cannot be asked to list them all."""
-        days = [(source, day) for source in self.head.sources for day in dated_days(self.draft, source)]
+        with self.draft.engine.on_worker():
+            days = [(source, day) for source in self.head.sources for day in dated_days(self.draft, source)]
         listed, graphs = self.target.graphs(), set()
         for names in map(Names, self.bases):
             graphs |= {names.current, names.meta, *filter(names.owns, listed)}

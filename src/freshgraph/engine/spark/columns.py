@@ -9,8 +9,8 @@ import duckdb
 from freshgraph.engine.duck import exact_name
 from freshgraph.engine.sql import Sql, identifier, joined, sql
 
-_WIDE_INTEGER = re.compile(r"\bU?HUGEINT\b")
-"""Parquet would round one to a double."""
+_AS_TEXT = re.compile(r"\b(U?HUGEINT|INTERVAL)(?=[,)\[]|$)")
+"""Parquet would round a wide integer to a double and an interval to milliseconds, and has no negative intervals."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Columns:
 
     def packed(self, query: str, more: str = "") -> Sql:
         """The query's rows as they are written. Columns go by place, since names may repeat."""
-        types = (_WIDE_INTEGER.sub("VARCHAR", each) for each in self.types)
+        types = (_AS_TEXT.sub("VARCHAR", each) for each in self.types)
         cells = joined(f"CAST(#{place + 1} AS {each}) AS p{place}" for place, each in enumerate(types))
         return Sql(f"SELECT {cells}{more} FROM ({query})")
 

@@ -14,7 +14,6 @@ from freshgraph.engine.duck import Engine, open_engine
 from freshgraph.engine.spark.cluster import Cluster
 from freshgraph.engine.spark.columns import Columns
 from freshgraph.engine.spark.exchange import Exchange, Runner, Stored
-from freshgraph.engine.spark.placement import caller_stays_on_worker
 from freshgraph.engine.spark.planner import Planner
 from freshgraph.engine.spark.syntax import Syntax, Unsupported
 from freshgraph.engine.sql import Sql, identifier, joined, sql
@@ -33,7 +32,7 @@ class SparkEngine(Engine):
         self._syntax = Syntax(self.connection)
         self._tables: dict[str, Stored] = {}
         self._answer: Stored | None = None
-        self._forced_onto_worker = False
+        self._on_worker = False
 
     def run(self, template: str, /, **values: object) -> duckdb.DuckDBPyConnection:
         text = sql(template, **values) if values else template
@@ -58,7 +57,7 @@ class SparkEngine(Engine):
         return stored.rows
 
     def view(self, name: str, template: str, /, **values: object) -> None:
-        with self._onto_worker():
+        with self.on_worker():
             super().view(name, template, **values)
         self._forget(name)
 
@@ -66,29 +65,25 @@ class SparkEngine(Engine):
         return self.table(name, Sql(f"SELECT *, row_number() OVER (ORDER BY {order}) AS _place FROM ({query})"))
 
     def load(self, name: str, columns: dict[str, list[Any]]) -> None:
-        with self._onto_worker():
+        with self.on_worker():
             super().load(name, columns)
 
     def write_parquet(self, query: Sql, path: Path, *options: Any, **named: Any) -> int:
         """A ledger's segment is one file, so the tasks' parts are streamed into one."""
         rows = query if self._on_worker else self._answered(query)
-        with self._onto_worker():
+        with self.on_worker():
             return super().write_parquet(rows, path, *options, **named)
 
     def stream(self, query: Sql, rows: int = 2048) -> Iterator[Any]:
         return super().stream(query if self._on_worker else self._answered(query), rows)
 
-    @property
-    def _on_worker(self) -> bool:
-        return self._forced_onto_worker or caller_stays_on_worker()
-
     @contextmanager
-    def _onto_worker(self) -> Iterator[None]:
-        before, self._forced_onto_worker = self._forced_onto_worker, True
+    def on_worker(self) -> Iterator[None]:
+        before, self._on_worker = self._on_worker, True
         try:
             yield
         finally:
-            self._forced_onto_worker = before
+            self._on_worker = before
 
     def _stored(self, query: str) -> Stored:
         exchange = Exchange(self.connection, self._runner, self.scratch)

@@ -1,13 +1,10 @@
 """From the pairs of a region to its clusters, within the limits that rules and stewards set."""
 
-from collections import defaultdict
-from itertools import groupby
-
 from freshgraph.config.matching import Matching
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, steps_beside
 from freshgraph.resolve.matching.components import find_components
-from freshgraph.resolve.matching.contest import BY_STEWARD, Link, settle_contest
+from freshgraph.resolve.matching.contest import BY_STEWARD, settle_contests
 
 STEPS = steps_beside(__file__)
 
@@ -42,17 +39,6 @@ def find_clusters(engine: Engine, matching: Matching, strangers: list[str]) -> b
 
 
 def _settle_contests(engine: Engine, matching: Matching) -> None:
-    apart = defaultdict(list)
-    for root, a, b in engine.rows(STEPS["contested_apart"]):
-        apart[root].append((a, b))
-    placed: list[tuple[int, int]] = []
-    for root, rows in groupby(engine.rows(STEPS["contested_links"]), key=lambda row: row[0]):
-        links = [Link(a, b, score, (left, right)) for _, a, b, score, left, right in rows]
-        placed += (each for each in settle_contest(links, apart[root], matching) if each[0] != each[1])
-    engine.load("settled", {"n": [n for n, _ in placed], "root": [root for _, root in placed]})
-    engine.table(
-        "uncontested",
-        "FROM clusters ANTI JOIN contested USING (root)"
-        " UNION ALL SELECT CAST(n AS BIGINT), CAST(root AS BIGINT) FROM settled",
-    )
+    settled = settle_contests(engine, Sql(STEPS["contests"]), matching)
+    engine.table("uncontested", "FROM clusters ANTI JOIN contested USING (root) UNION ALL FROM $s", s=settled)
     engine.view("clusters", "FROM uncontested")

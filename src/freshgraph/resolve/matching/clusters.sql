@@ -17,14 +17,14 @@ WITH placed AS (SELECT n, source, coalesce(root, n) AS root FROM region LEFT JOI
 SELECT root FROM placed WHERE source IN $single GROUP BY root, source HAVING count(*) > 1
 UNION SELECT x.root FROM apart JOIN placed AS x ON a = x.n JOIN placed AS y ON b = y.n WHERE x.root = y.root;
 
--- contested_links: their links, a cluster at a time.
-SELECT c.root, a, b, max(score), x.source || '/' || x._key, y.source || '/' || y._key
+-- contests: their links, and with no score the pairs within them that must stay apart, a cluster at a time.
+SELECT c.root, a, b, max(score) AS score, x.source || '/' || x._key AS a_name, y.source || '/' || y._key AS b_name
 FROM links JOIN (FROM clusters SEMI JOIN contested USING (root)) AS c ON b = c.n
-JOIN region AS x ON a = x.n JOIN region AS y ON b = y.n GROUP BY ALL ORDER BY 1;
-
--- contested_apart: the pairs within them that must stay apart.
-SELECT y.root, a, b FROM apart LEFT JOIN clusters AS x ON a = x.n JOIN clusters AS y ON b = y.n
-WHERE coalesce(x.root, a) = y.root;
+JOIN region AS x ON a = x.n JOIN region AS y ON b = y.n GROUP BY ALL
+UNION ALL
+SELECT y.root, a, b, NULL, NULL, NULL FROM apart LEFT JOIN clusters AS x ON a = x.n JOIN clusters AS y ON b = y.n
+WHERE coalesce(x.root, a) = y.root AND y.root IN (FROM contested)
+ORDER BY 1;
 
 -- parts: the records of large clusters, by the entity that each was in. A steward may have vouched for a part.
 WITH large AS (SELECT root FROM clusters GROUP BY root HAVING count(*) > $max_growth),

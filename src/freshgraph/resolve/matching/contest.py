@@ -1,12 +1,19 @@
 """Settles the links of a cluster that may not stand as a whole. Each choice bears on the next, so this is not SQL."""
 
 import heapq
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
 
 from freshgraph.config.matching import Matching
+from freshgraph.engine.duck import Engine, parquet
+from freshgraph.engine.sql import Sql
 
 BY_STEWARD = 2.0
+ROWS_AT_ONCE = 32_768
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,35 @@ class _Part:
     sources: set[str]
     shuns: set[int] = field(default_factory=set)
     links: list[int] = field(default_factory=list)
+
+
+def settle_contests(engine: Engine, contests: Sql, matching: Matching) -> Sql:
+    """(n, root) for each record that is not its own root. Python holds one cluster and one batch each way at a time.
+
+    `contests` is sorted by cluster: (root, a, b, score, a's name, b's name), with no score for a pair kept apart.
+    """
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    batches = engine.stream(contests, ROWS_AT_ONCE)
+    placed = _placed((row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True)), matching)
+    # Into a file, since a statement on the engine would end the stream.
+    file, schema = engine.scratch / f"{uuid.uuid4().hex}.parquet", pa.schema({"n": pa.int64(), "root": pa.int64()})
+    with pq.ParquetWriter(file, schema) as writer:
+        while lot := list(islice(placed, ROWS_AT_ONCE)):
+            writer.write_table(pa.table(list(zip(*lot, strict=True)), schema=schema))
+    return parquet([file])
+
+
+def _placed(rows: Iterator[tuple[Any, ...]], matching: Matching) -> Iterator[tuple[int, int]]:
+    for _, cluster in groupby(rows, key=itemgetter(0)):
+        links, apart = [], []
+        for _, a, b, score, left, right in cluster:
+            if score is None:
+                apart.append((a, b))
+            else:
+                links.append(Link(a, b, score, (left, right)))
+        yield from ((n, root) for n, root in settle_contest(links, apart, matching) if n != root)
 
 
 def settle_contest(links: list[Link], apart: list[tuple[int, int]], matching: Matching) -> Iterator[tuple[int, int]]:

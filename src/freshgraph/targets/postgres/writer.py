@@ -150,14 +150,16 @@ class TimelineWriter:
             yield partial(self._amend, TABLES[0], file, Sql("entity"), steps)
 
     def _tables_of(self, rows: Sql) -> list[Table]:
-        names = {TABLE_OF[what] for (what,) in self.engine.rows(f"SELECT DISTINCT what FROM ({rows})")}
+        with self.engine.on_worker():
+            names = {TABLE_OF[what] for (what,) in self.engine.rows(f"SELECT DISTINCT what FROM ({rows})")}
         return [table for table in TABLES if table.name in names]
 
     def _file(self, rows: Sql, columns: Sql) -> Path | None:
         """In order of entity, so that an entity's rows share a page and an index is walked once."""
         file = self.engine.scratch / f"{uuid.uuid4().hex}.csv"
-        if self.engine.value(STEPS["to_file"], rows=rows, columns=columns, file=file):
-            return file
+        with self.engine.on_worker():
+            if self.engine.value(STEPS["to_file"], rows=rows, columns=columns, file=file):
+                return file
         file.unlink(missing_ok=True)
         return None
 
