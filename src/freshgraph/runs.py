@@ -41,7 +41,8 @@ class Run:
         mapping = self.config.mapping(source)
         draft = Draft(self.ledger, self.engine)
         batches = Batches(self.rehearsal.storage if self.rehearsal else self.ledger.storage, source)
-        batch = extract_batch(draft, self.config, mapping, batches, position_of(draft, mapping), day, window)
+        with self.engine.on_worker():
+            batch = extract_batch(draft, self.config, mapping, batches, position_of(draft, mapping), day, window)
         if erased_since(draft):
             batches.delete(batch.id)
             raise TransientError(f"A record was erased while {source} was being read. Run again.")
