@@ -1,17 +1,16 @@
 """Extract, quadify and load in one process, going on past a source or target that fails."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from datetime import date, timedelta
+from datetime import date
 
-from freshgraph import progress
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.rules import Rules
 from freshgraph.engine.duck import Engine
 from freshgraph.erasure.hashes import erased_since
 from freshgraph.erasure.procedure import extend_to_new_references
-from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError, UsageError
+from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFile, TransientError
 from freshgraph.extract.batch import extract_batch, whole_day
 from freshgraph.extract.position import position_of
 from freshgraph.extract.request import Window
@@ -48,11 +47,15 @@ class Run:
             raise TransientError(f"A record was erased while {source} was being read. Run again.")
         return batch
 
-    def commit(self, source: str, batch_id: str | None, *, approved_by: str | None = None) -> RunResult:
+    def commit(
+        self, source: str, batch_id: str | None, *, approved_by: str | None = None, before: Sequence[Batch] = ()
+    ) -> RunResult:
         if self.rehearsal:
             return self.rehearsal.apply(source, batch_id)
         extend_to_new_references(self, self.config.mapping(source))
-        return commit_batch(self.ledger, self.engine, self.config, source, batch_id, approved_by=approved_by)
+        return commit_batch(
+            self.ledger, self.engine, self.config, source, batch_id, approved_by=approved_by, before=before
+        )
 
     def load(self, name: str, *, rebuild: bool = False, wait: bool = True) -> LoadResult:
         """Without `wait`, raises LoadPending while the store loads in the background. No lease is held meanwhile."""
@@ -92,21 +95,6 @@ class Run:
                 self._apply_config_alone(source)
                 raise
             self.result.include(self.commit(source, batch.id))
-
-    def backfill(self, source: str, first: date, last: date) -> None:
-        if last < first:
-            raise UsageError(f"The range ends on {last}, before it begins on {first}. Swap them.")
-        days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
-        with progress.step(f"{source}: dates", len(days)) as advance:
-            for day in days:
-                with self.going_on():
-                    try:
-                        self.result.include(self.commit(source, self.extract(source, day, whole_day(day)).id))
-                    except MissingFile:
-                        self.result.skipped.append(day.isoformat())
-                advance(1)
-                if self.errors and isinstance(self.errors[-1], UsageError):
-                    break
 
     def load_all(self) -> None:
         """A store that loads in the background is waited for last, so that it holds up no other."""

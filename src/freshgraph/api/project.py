@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from freshgraph.api.health import Monitoring
 from freshgraph.api.reading import Reading
 from freshgraph.api.reviews import Reviews
 from freshgraph.api.stewards import Stewards
+from freshgraph.backfill import Backfill
 from freshgraph.check import Finding, check_project
 from freshgraph.extract.request import Window
 from freshgraph.files import Day, as_date
@@ -15,7 +17,7 @@ from freshgraph.ledger.draft import Draft, transact
 from freshgraph.rehearsal import Rehearsal
 from freshgraph.resolve import overrides
 from freshgraph.results import Generation, LoadResult, RunResult
-from freshgraph.temporal.rollback import rollback
+from freshgraph.temporal.rollback import days_loaded_in, rollback
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ class Project(Reading, Reviews, Stewards, Monitoring):
         """Refresh each date from `first` to `last`, both included, skipping those with no file."""
         self.config.mapping(source)
         with self._run() as run:
-            run.backfill(source, as_date(first), as_date(last))
+            Backfill(run, source).fill(as_date(first), as_date(last))
             return run.finish()
 
     def extract(self, source: str, date: Day | None = None, *, window: Window | None = None) -> str:
@@ -76,16 +78,14 @@ class Project(Reading, Reviews, Stewards, Monitoring):
         manifests = map(self.ledger.manifest, range(last, max(last - limit, 0), -1))
         return [Generation(m.generation, m.committed_at, m.summary, sum(s.rows for s in m.changes)) for m in manifests]
 
-    def rollback(self, generation: int, dry_run: bool = False) -> RunResult:
-        """Undo a load, or an earlier rollback, by a new generation."""
+    def rollback(self, generation: int, dry_run: bool = False, date: Day | None = None) -> RunResult:
+        """Undo a load, or an earlier rollback, by a new generation. A `date` picks one of a backfill's snapshots."""
         with self._run() as run:
-            if dry_run:
-                return replace(rollback(Draft(self.ledger, run.engine), generation), generation=0)
-            result = transact(
-                self.ledger, run.engine, lambda d: replace(rollback(d, generation), generation=d.generation)
-            )
-            run.result.include(result)
-            return run.finish()
+            draft = Draft(self.ledger, run.engine)
+            for day in [as_date(date)] if date else days_loaded_in(draft, generation):
+                undo = partial(rollback, generation=generation, day=day)
+                run.result.include(undo(draft) if dry_run else transact(self.ledger, run.engine, undo))
+            return replace(run.result, generation=0) if dry_run else run.finish()
 
     def retire(self, source: str) -> RunResult:
         """Withdraw all of a source's records. Its history stays."""

@@ -103,11 +103,12 @@ def log(
 def rollback(
     context: typer.Context,
     generation: Annotated[int, typer.Argument(help="See `freshgraph log`.")],
+    date: Annotated[str | None, typer.Option(help="Only this snapshot, of several that a backfill loaded.")] = None,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Undo a load, or an earlier rollback, by a new generation."""
-    report(context, as_json, lambda: open_project(context).rollback(generation, dry_run), dry_run=dry_run)
+    report(context, as_json, lambda: open_project(context).rollback(generation, dry_run, date), dry_run=dry_run)
 
 
 @app.command()

@@ -79,6 +79,7 @@ CREATE MACRO set_text(terms) AS
     list_transform([list_sort(terms)], lambda members: CASE WHEN list_count(members) = len(members) THEN coalesce(
         list_aggregate(list_filter(members, lambda term, nth: term <> '' AND (nth = 1 OR term <> members[nth - 1])),
                        'string_agg', chr(10)), '') END)[1];
+CREATE MACRO members_in(terms) AS CASE WHEN terms = '' THEN 0 ELSE len(string_split(terms, chr(10))) END;
 
 -- Reading terms back from a store.
 CREATE MACRO unescaped(t) AS

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
@@ -23,6 +24,7 @@ from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import outdated_renderings, rendering_for
 from freshgraph.quadify.screen import screen
+from freshgraph.quadify.series import Eventful, Series
 from freshgraph.quadify.snapshot import Snapshot
 from freshgraph.quadify.timing import note_run
 from freshgraph.quadify.undone import leave_out_rolled_back
@@ -46,8 +48,15 @@ class Applied:
     bad_rows: list[str] = field(default_factory=list)
 
 
-def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch | None, batches: Batches) -> Applied:
-    """With no batch, only a change of config is applied."""
+def apply_batch(
+    draft: Draft,
+    config: ProjectConfig,
+    source: str,
+    batch: Batch | None,
+    batches: Batches,
+    before: Sequence[Batch] = (),
+) -> Applied:
+    """With no batch, only a change of config is applied. Those `before` share its generation, or raise Eventful."""
     mapping, state = config.mapping(source), draft.state(source)
     rendering = rendering_for(draft, config, mapping)
     objections = [
@@ -58,25 +67,28 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
     with progress.step(f"{source}: finding changes"):
         if batch:
             _check_still_fits(batch, mapping)
-        if batch and _is_overtaken(batch, state):
+        overtaken = bool(batch and _is_overtaken(batch, state))
+        if batch and overtaken:
             log.info("%s: another run has read these changes meanwhile. The next one goes on from there.", source)
             batch = batch.model_copy(update={"rows": 0, "watermark": None, "whole": False})
-            use_no_rows(draft, mapping)
-        elif batch and batch.erased_in < draft.state(ERASURES).erased_in:
-            sifted, _ = sifted_file(draft, batch.mapping, batches.rows(batch.id, draft.engine.scratch))
-            draft.engine.view("batch", Sql(f"FROM {parquet([sifted])}"))
-        elif batch:
-            use_batch(draft.engine, batches, batch.id)
-        else:
-            use_no_rows(draft, mapping)
-        approved = approved_rows(draft, source)
-        set_aside = screen(draft.engine, mapping, by_version=mapping.extract.versioned, approved=approved)
-        intake = _take(draft, rendering, batch, batches) if batch else take_nothing(draft, rendering)
+        others_wait = bool(batch and batches.any_before((before or [batch])[0].id))
+        series = Series(draft, rendering)
+        for each in before:
+            if _screen(draft, mapping, each, batches) or not (each.rows or mapping.extract.versioned):
+                raise Eventful
+            series.keep(intake := _take(draft, rendering, each, others_wait=others_wait))
+            record_batch(draft, source, each.id, intake.rank, RunResult(sources={source: SourceCounts(each.rows)}))
+        set_aside = _screen(draft, mapping, None if overtaken else batch, batches)
+        intake = _take(draft, rendering, batch, others_wait=others_wait) if batch else take_nothing(draft, rendering)
+        if before:
+            intake = series.end(intake)
         if state.rendering and state.rendering.mapping.primary_key != mapping.primary_key:
             mark_retired(draft)
     adopt_rules(draft, config, rendering)
     with progress.step(f"{source}: rendering quads"):
         published = publish(draft, rendering, intake)
+    if before:
+        series.judge(published)
     faults = review_faults(
         draft,
         rendering,
@@ -94,7 +106,10 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
     judged = max(rows - intake.reread, records_before if published.rendered_anew else 0)
     objections += guards.too_many_bad_rows(mapping.guards, faults.new_bad_rows, judged)
     objections += guards.too_much_loss(mapping.guards, published.losses + intake.losses)
+    if before and (objections or faults.new_bad_rows or faults.rejected or published.rendered_anew or first):
+        raise Eventful
 
+    rows += sum(each.rows for each in before)
     counts = SourceCounts(rows, published.changed, published.withdrawn, intake.stale, faults.rejected)
     result = RunResult(added=published.added, removed=published.removed, sources={source: counts})
     if batch:
@@ -104,10 +119,12 @@ def apply_batch(draft: Draft, config: ProjectConfig, source: str, batch: Batch |
         result.include(RunResult(added=follower.added, removed=follower.removed))
     draft.bases = [*(base for base in draft.bases if base != rendering.base), rendering.base]
     if intake.rank:
-        draft.snapshots_at[source] = intake.rank.at
+        draft.snapshots_at[source] = min(each.rank.at for each in (intake, *series.intakes) if each.rank)
     result.include(settle(draft))
     result.generation = draft.published
     draft.summary = batch.label if batch else f"{source}: config changed"
+    if batch and before:
+        draft.summary = f"{before[0].label} to {batch.day or 'later'}"
     if batch:
         _advance_watermark(state, batch)
         record_batch(draft, source, batch.id, intake.rank, result)
@@ -135,6 +152,7 @@ def record_batch(draft: Draft, source: str, batch_id: str, rank: Rank | None, re
         **(vars(rank) if rank else dict.fromkeys(("version", "read_at", "at"))),
     )
     draft.append(source, "batches", row)
+    draft.merge_small_segments(source, "batches")
     draft.snapshots_at.pop(source, None)
 
 
@@ -159,6 +177,19 @@ def begin_era(state: SourceState, at: datetime) -> None:
     state.era, state.era_began, state.watermark = state.era + 1, at, None
 
 
+def _screen(draft: Draft, mapping: Mapping, batch: Batch | None, batches: Batches) -> int:
+    """Returns how many rows were set aside."""
+    if not batch:
+        use_no_rows(draft, mapping)
+    elif batch.erased_in < draft.state(ERASURES).erased_in:
+        sifted, _ = sifted_file(draft, batch.mapping, batches.rows(batch.id, draft.engine.scratch))
+        draft.engine.view("batch", Sql(f"FROM {parquet([sifted])}"))
+    else:
+        use_batch(draft.engine, batches, batch.id)
+    approved = approved_rows(draft, mapping.source_name)
+    return screen(draft.engine, mapping, by_version=mapping.extract.versioned, approved=approved)
+
+
 def _check_still_fits(batch: Batch, mapping: Mapping) -> None:
     if not mapping.can_use_rows_of(batch.mapping):
         raise UsageError(
@@ -178,7 +209,8 @@ def _is_overtaken(batch: Batch, state: SourceState) -> bool:
     return position is not None and position > reached.value
 
 
-def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) -> Intake:
+def _take(draft: Draft, rendering: Rendering, batch: Batch, *, others_wait: bool) -> Intake:
+    """`others_wait` if batches that were read earlier have yet to be applied."""
     mapping, state = rendering.mapping, draft.state(batch.source)
     previous = state.rendering.mapping if state.rendering else mapping
     follows = mapping.extract.versioned
@@ -197,9 +229,7 @@ def _take(draft: Draft, rendering: Rendering, batch: Batch, batches: Batches) ->
     if mapping.extract.has_events:
         return take_events(draft, rendering, batch, end_others=rekeyed)
     if follows:
-        return take_versions(
-            draft, rendering, batch.read_at, keep_rereads=batches.any_before(batch.id), end_others=rekeyed
-        )
+        return take_versions(draft, rendering, batch.read_at, keep_rereads=others_wait, end_others=rekeyed)
     at = start_of(batch.day) if batch.day else batch.read_at
     return Snapshot(draft, rendering, snapshot_rank(state, at, batch.read_at)).take()
 

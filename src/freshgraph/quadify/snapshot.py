@@ -8,6 +8,7 @@ from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.extract.cells import cell_column, cell_columns
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import as_mapped, statements
+from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.intake import Intake, Loss, Rank, cells_differ, take_nothing
 from freshgraph.quadify.keys import unusable_in_key
 from freshgraph.quadify.rendering import Rendering
@@ -68,7 +69,8 @@ class Snapshot:
             # Opening the files takes longer than reading them, so that is done once.
             engine.table("few_stored", f"FROM {stored}")
             stored = Sql("few_stored")
-        take_nothing(self.draft, self.rendering)
+        if self.later:
+            engine.table("fresh", no_rows("rows", columns))
         up_to_here = f"WHERE (_version, _read_at) <= {_pair(self.rank)}" if self.later else ""
         engine.view("earlier", Sql(f"SELECT * FROM {stored} {up_to_here}"))
         engine.table("superseded", STEPS["superseded"])
@@ -83,6 +85,7 @@ class Snapshot:
         )
         self._store_unkeyed_rows()
         if not affected:
+            take_nothing(self.draft, self.rendering)
             return Intake(late=bool(self.later), rank=self.rank)
 
         engine.table("affected", "SELECT _key FROM $table", table=Sql("corrections" if self.later else "fresh"))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from datetime import datetime
 
 from freshgraph.config.project import ProjectConfig
@@ -28,6 +29,7 @@ def commit_batch(
     batch_id: str | None,
     *,
     approved_by: str | None = None,
+    before: Sequence[Batch] = (),
 ) -> RunResult:
     """Raises BatchHeld. An approval covers only the config under which the batch was held."""
     batches = Batches(ledger.storage, source)
@@ -46,7 +48,7 @@ def commit_batch(
             )
         holds = list_reviews(draft, [source], Sql("kind = 'batch' AND status = 'open'"))
         this = next((hold for hold in holds if hold.id == review_id), None)
-        applied = apply_batch(draft, config, source, batch, batches)
+        applied = apply_batch(draft, config, source, batch, batches, before)
         if approved_by and this and this.detail["settings"] == settings:
             applied.objections = []
         if applied.objections:
@@ -56,7 +58,9 @@ def commit_batch(
             close_reviews(
                 draft, source, "approved" if approved_by else "resolved", sql("id = $id", id=review_id), approved_by
             )
-        if replaced := [hold for hold in holds if hold is not this and _replaces(batch, hold)]:
+        if replaced := [
+            hold for hold in holds if hold is not this and any(_replaces(b, hold) for b in (*before, batch))
+        ]:
             close_reviews(draft, source, "resolved", sql("id IN $ids", ids=[hold.id for hold in replaced]))
         if mapping.extract.mode == "cdc":
             check_gaps(draft, source)
@@ -68,8 +72,8 @@ def commit_batch(
             batches.delete(hold.detail["batch"])
     if applied.objections:
         raise BatchHeld(held_message(source, applied, review_id))
-    if batch_id:
-        batches.delete(batch_id)
+    for done in filter(None, [*(each.id for each in before), batch_id]):
+        batches.delete(done)
     for bad_row in applied.bad_rows:
         log.warning("%s", bad_row)
     if rejected := applied.result.sources[source].rejected:

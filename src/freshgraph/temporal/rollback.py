@@ -1,7 +1,7 @@
 """Undoes a load by setting its statements aside, as if it had never run. Undoing that states them again."""
 
-from dataclasses import replace
-from datetime import UTC, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
 from decimal import Context
 
 from freshgraph.engine.sql import Sql, sql
@@ -24,34 +24,70 @@ from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult, SourceCounts
 
 
-def rollback(draft: Draft, generation: int) -> RunResult:
-    if not 0 < generation <= draft.head.generation:
-        raise UsageError(f"There is no generation {generation}. See `freshgraph log`.")
-    then, before = draft.ledger.manifest(generation), draft.ledger.manifest(generation - 1)
-    for source in (name for name, state in then.sources.items() if state != before.sources.get(name)):
+def rollback(draft: Draft, generation: int, day: date | None = None) -> RunResult:
+    """`day` says which snapshot, where the generation has several."""
+    for source in _sources_changed_in(draft, generation):
+        loads = [each for each in _loads(draft, source, generation) if not day or each.day == day]
         for load in draft.state(source).rolled_back:
-            if again := load.by if load.generation == generation else load.by == generation and load.restored_by:
+            undone = load.generation == generation and any(each.read_at == load.read_at for each in loads)
+            if again := load.by if undone else load.by == generation and load.restored_by:
                 raise UsageError(f"Generation {again} has already undone {generation}. To reverse that, roll it back.")
             if load.by == generation:
-                return _restore(draft, stored_rendering(draft, source), load)
-        if found := _loaded_in(draft, source, generation):
-            draft.summary = f"{source}: generation {generation} rolled back"
-            return _set_aside(draft, stored_rendering(draft, source), generation, *found)
+                return replace(_restore(draft, stored_rendering(draft, source), load), generation=draft.generation)
+        if loads:
+            draft.summary = f"{source}: generation {generation} rolled back" + (f" for {day}" if day else "")
+            result = _set_aside(draft, stored_rendering(draft, source), generation, loads[0].batch, loads[0].rank)
+            return replace(result, generation=draft.generation)
+    summary = draft.ledger.manifest(generation).summary
+    if day:
+        raise UsageError(f"Generation {generation} ({summary}) has no snapshot of {day}. See `freshgraph log`.")
     raise UsageError(
-        f"Generation {generation} ({then.summary}) is not a load; `freshgraph log` lists them. Undo a change of config "
+        f"Generation {generation} ({summary}) is not a load; `freshgraph log` lists them. Undo a change of config "
         "by reverting the file, and a decision with `freshgraph steward undo`. An erasure cannot be undone."
     )
 
 
-def _loaded_in(draft: Draft, source: str, generation: int) -> tuple[str, Rank | None] | None:
-    """The id of the batch, and its rank if it is a snapshot."""
-    for batch, version, read_at, at in draft.engine.rows(
-        "SELECT id, _version, _read_at, _at FROM $batches WHERE _generation = $generation",
+def days_loaded_in(draft: Draft, generation: int) -> list[date | None]:
+    """What `rollback` takes, in turn, to undo all that is left of a generation."""
+    for source in _sources_changed_in(draft, generation):
+        undone = {each.read_at for each in draft.state(source).rolled_back if each.generation == generation}
+        if len(snapshots := [each for each in _loads(draft, source, generation) if each.rank]) > 1:
+            return [each.day for each in reversed(snapshots) if each.read_at not in undone] or [None]
+    return [None]
+
+
+def _sources_changed_in(draft: Draft, generation: int) -> list[str]:
+    if not 0 < generation <= draft.head.generation:
+        raise UsageError(f"There is no generation {generation}. See `freshgraph log`.")
+    then, before = draft.ledger.manifest(generation), draft.ledger.manifest(generation - 1)
+    return [name for name, state in then.sources.items() if state != before.sources.get(name)]
+
+
+@dataclass(frozen=True)
+class _Load:
+    batch: str
+    rank: Rank | None
+    """A snapshot's."""
+
+    @property
+    def day(self) -> date | None:
+        return self.rank.at.date() if self.rank else None
+
+    @property
+    def read_at(self) -> datetime | None:
+        return self.rank.read_at if self.rank else None
+
+
+def _loads(draft: Draft, source: str, generation: int) -> list[_Load]:
+    found = draft.engine.rows(
+        "SELECT id, _version, _read_at, _at FROM $batches WHERE _generation = $generation ORDER BY _version, id",
         batches=draft.scan(source, "batches", everything=True),
         generation=generation,
-    ):
-        return batch, None if version is None else Rank(version, read_at.replace(tzinfo=UTC), at.replace(tzinfo=UTC))
-    return None
+    )
+    return [
+        _Load(batch, None if version is None else Rank(version, read_at.replace(tzinfo=UTC), at.replace(tzinfo=UTC)))
+        for batch, version, read_at, at in found
+    ]
 
 
 def _set_aside(draft: Draft, rendering: Rendering, generation: int, batch: str, rank: Rank | None) -> RunResult:
@@ -111,7 +147,8 @@ def _move_watermark_back(draft: Draft, rendering: Rendering) -> None:
 def _restore(draft: Draft, rendering: Rendering, load: RolledBack) -> RunResult:
     engine, source = draft.engine, rendering.mapping.source_name
     before = Past(draft.ledger, engine, draft.head, known=load.by - 1)
-    batch, rank = _loaded_in(draft, source, load.generation) or ("", None)
+    undone = next(each for each in _loads(draft, source, load.generation) if each.read_at == load.read_at)
+    batch, rank = undone.batch, undone.rank
     use_no_rows(draft, rendering.mapping)
     if rank:
         engine.table("restored", Snapshot(before, rendering, rank).as_stored())

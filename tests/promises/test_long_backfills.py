@@ -1,0 +1,111 @@
+"""Days that share a generation give what single runs give."""
+
+import random
+from datetime import date, timedelta
+
+import pytest
+
+from freshgraph import backfill
+from freshgraph.errors import BatchHeld, UsageError
+from tests.promises.helpers import SIZED, sibling, table
+
+DAYS = [str(date(2024, 3, 1) + timedelta(days=n)) for n in range(8)]
+HEADER = "id,name,size,at"
+
+
+@pytest.fixture(autouse=True)
+def little_proof(monkeypatch):
+    """The days then go in generations of 1, 1, 2 and 4."""
+    monkeypatch.setattr(backfill, "PROOF_DAYS", 1)
+
+
+def history(seed):
+    chance, rows, days = random.Random(seed), {}, {}
+    for day in DAYS:
+        for key in chance.sample(range(60), 3) if rows else range(50):
+            rows[key] = f"{key},{chance.choice('ab')},{chance.choice(['1', '2', ''])},{day}T09:00:00"
+        del rows[chance.choice(list(rows))]
+        days[day] = list(rows.values())
+    return days
+
+
+def twins(ws, days, **extract):
+    ws.mapping(predicate_mapping=SIZED, extract={"path": "data/{ds}.csv", **extract})
+    both = ws, sibling(ws, "singly")
+    for each in both:
+        for day, rows in days.items():
+            each.write(f"data/{day}.csv", table(*rows, header=HEADER))
+    return both
+
+
+def fill_both(ws, singly, monkeypatch, last=DAYS[-1]):
+    results = []
+    for each in ws, singly:
+        try:
+            results.append(each.project.backfill("crm", DAYS[0], last))
+        except BatchHeld as held:
+            results.append(held.result)
+        monkeypatch.setattr(backfill, "PROOF_DAYS", len(DAYS))
+    assert ws.quads() == singly.quads()
+    assert results[0].sources == results[1].sources
+    assert not any((ws.root / "state/ledger/batches/crm").iterdir()) or results[0].held
+    return results[0]
+
+
+@pytest.mark.parametrize("extract", [{}, {"mode": "watermark", "modified_at": "at"}], ids=["snapshot", "watermark"])
+def test_quiet_days_share_a_generation(ws, monkeypatch, extract):
+    fill_both(*twins(ws, history(1), **extract), monkeypatch)
+    assert [each.summary for each in ws.project.log()][:2] == [
+        "crm 2024-03-05 to 2024-03-08",
+        "crm 2024-03-03 to 2024-03-04",
+    ]
+
+
+def test_so_do_days_before_and_between_those_already_loaded(ws, monkeypatch):
+    both = twins(ws, history(2))
+    for each in both:
+        each.project.refresh(date=DAYS[5])
+    fill_both(*both, monkeypatch)
+    assert len(ws.project.log()) == 5
+
+
+@pytest.mark.parametrize("spoil", [lambda rows: rows[:20], lambda rows: [r.replace(",a,", ",,") for r in rows]])
+def test_a_loss_that_the_next_day_makes_good_is_still_held(ws, monkeypatch, spoil):
+    days = history(3)
+    days[DAYS[5]] = spoil(days[DAYS[5]])
+    assert len(fill_both(*twins(ws, days), monkeypatch).held) == 1
+    assert [review.place for review in ws.project.reviews()] == [f"crm {DAYS[5]}"]
+
+
+@pytest.mark.parametrize("bad", ["70,c,many,", "70,c"])
+def test_a_bad_row_that_the_next_day_mends_is_still_counted(ws, monkeypatch, bad):
+    days = history(4)
+    days[DAYS[5]].append(bad)
+    assert fill_both(*twins(ws, days), monkeypatch).sources["crm"].rejected == 1
+
+
+def test_one_day_or_all_can_be_rolled_back_and_restored(ws):
+    _, without = twins(ws, history(5))
+    shared = ws.project.backfill("crm", DAYS[0], DAYS[-1]).generation
+    whole = ws.quads()
+    without.project.backfill("crm", DAYS[0], DAYS[3])
+    without_any = without.quads()
+    for day in DAYS[4], DAYS[6], DAYS[7]:
+        without.project.refresh(date=day)
+
+    def facts(quads):
+        """Ids outlive a rollback."""
+        return {quad for quad in quads if "/graph/meta" not in quad.graph_name.value}
+
+    undone = ws.project.rollback(shared, date=DAYS[5]).generation
+    assert facts(ws.quads()) == facts(without.quads()) != facts(whole)
+    with pytest.raises(UsageError, match="no snapshot of 2024-03-01"):
+        ws.project.rollback(shared, date=DAYS[0])
+    assert ws.project.rollback(shared, dry_run=True).removed
+    ws.project.rollback(shared)
+    assert facts(ws.quads()) == facts(without_any)
+    with pytest.raises(UsageError, match="already undone"):
+        ws.project.rollback(shared)
+    for generation in range(undone, undone + 4):
+        ws.project.rollback(generation)
+    assert ws.quads() == whole
