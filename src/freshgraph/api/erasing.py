@@ -21,17 +21,15 @@ class Erasing(Base):
     def preview_erasure(self, source: str, *key: str | int) -> Preview:
         """What `erase` would take. A composite key is given part by part."""
         with self._view() as draft:
-            return preview(
-                draft, find_scope(draft, self.config.mappings, source, [self._erasable(draft, source, key)[0]])
-            )
+            return self._erasable(draft, source, key)[1]
 
     def erase(self, source: str, *key: str | int, reason: str, by: str | None = None) -> RunResult:
         """Remove a record and all that came of it, for good. Raises TransientError while a target has not got that."""
         if not reason.strip():
             raise UsageError("An erasure needs a reason for its log, such as a ticket's number.")
         with self._run() as run:
-            found, is_erased = self._erasable(Draft(self.ledger, run.engine), source, key)
-            self._erase(run, source, [] if is_erased else [found], who(by), reason)
+            spelling, found = self._erasable(Draft(self.ledger, run.engine), source, key)
+            self._erase(run, source, [spelling] if found.finds_anything else [], who(by), reason)
             return run.finish(load=False)
 
     def erasures(self) -> list[Erasure]:
@@ -54,15 +52,14 @@ class Erasing(Base):
             run.result.erasures.append(procedure.request(self.ledger.storage, source, some, by, reason))
         procedure.carry_out(run)
 
-    def _erasable(self, draft: Draft, source: str, key: tuple[str | int, ...]) -> tuple[str, bool]:
-        """The key as in an IRI, and whether nothing is left of it to erase."""
+    def _erasable(self, draft: Draft, source: str, key: tuple[str | int, ...]) -> tuple[str, Preview]:
+        """The key as in an IRI, and what is left of it to erase."""
         stored = draft.state(source).rendering
         mapping = stored.mapping if stored else self.config.mapping(source)
         for spelling in spellings(draft, mapping, list(map(str, key))):
-            if preview(draft, find_scope(draft, self.config.mappings, source, [spelling])).finds_anything:
-                return spelling, False
-            if erased_among(draft, source, sql("SELECT $key AS _key", key=spelling)):
-                return spelling, True
+            found = preview(draft, find_scope(draft, self.config.mappings, source, [spelling]))
+            if found.finds_anything or erased_among(draft, source, sql("SELECT $key AS _key", key=spelling)):
+                return spelling, found
         wanted = f"the value of {', then '.join(mapping.primary_key)}, as the source spells it"
         raise UsageError(
             f"The ledger holds nothing of that key in {source}, so nothing was erased. "

@@ -12,12 +12,16 @@ _SECRET = "erasure.key"
 
 
 def remember(draft: Draft, source: str, keys: list[str]) -> None:
-    if not draft.ledger.state(draft.head, ERASURES).erased_in:
-        draft.ledger.storage.create(_SECRET, secrets.token_hex(32).encode())
-    hashes = sql("SELECT $hash AS hash FROM (SELECT unnest($keys) AS _key)", hash=_hash(draft, source), keys=keys)
-    draft.append(ERASURES, "erased", hashes)
+    keep_hashes(draft, source, sql("SELECT unnest($keys) AS _key", keys=keys))
     state = draft.state(ERASURES)
     state.erased_in, state.erased_from = draft.generation, sorted({*state.erased_from, source})
+
+
+def keep_hashes(draft: Draft, source: str, keys: Sql) -> None:
+    if not draft.ledger.state(draft.head, ERASURES).erased_in:
+        draft.ledger.storage.create(_SECRET, secrets.token_hex(32).encode())
+    # Sorted, so that their order does not tell which are of one row.
+    draft.append(ERASURES, "erased", Sql(f"SELECT DISTINCT {hash_of(draft, source)} AS hash FROM ({keys}) ORDER BY 1"))
 
 
 def erased_among(draft: Draft, source: str, keys: Sql) -> list[str]:
@@ -26,7 +30,7 @@ def erased_among(draft: Draft, source: str, keys: Sql) -> list[str]:
     found = draft.engine.rows(
         "SELECT _key FROM (SELECT DISTINCT _key FROM ($keys)) WHERE $hash IN (FROM $erased)",
         keys=keys,
-        hash=_hash(draft, source),
+        hash=hash_of(draft, source),
         erased=draft.scan(ERASURES, "erased"),
     )
     return [key for (key,) in found]
@@ -46,7 +50,8 @@ def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
     return Sieve(mapping.source_name, references, gone) if any(gone.values()) else None
 
 
-def _hash(draft: Draft, source: str) -> Sql:
+def hash_of(draft: Draft, source: str) -> Sql:
+    """Of the column `_key`."""
     if not (secret := draft.ledger.storage.get(_SECRET)):
         raise draft.ledger.damaged(_SECRET, "is missing, and without it erased records would come back")
     return sql("left(sha256($start || _key), 32)", start=f"{secret.decode().strip()}/{source}/")

@@ -94,9 +94,7 @@ def _erase_reviews(draft: Draft, source: str, scope: Scope, sieve: Sieve, column
         detail = Sql(f"""if(kind = 'batch', json_merge_patch(detail, '{{"bad_rows": []}}')::VARCHAR, {detail})""")
     quoted = any_of(f"col = {literal(r.column)} AND {r.spelled_in('value', scope.gone)}" for r in sieve.references)
     rows = Sql(f"(SELECT * {cells} FROM {draft.scan(source, 'reviews')})")
-    going = (
-        f"SELECT id FROM {rows} WHERE {goes} OR {quoted} OR {scope.named_in('detail')} OR {_has_id(scope, 'detail')}"
-    )
+    going = f"SELECT id FROM {rows} WHERE {goes} OR {quoted} OR {scope.shows_in('detail')}"
     changing = f"SELECT count(*) FROM {rows} WHERE id IN ({going}) OR detail <> {detail}"
     if draft.engine.value(changing):
         left = f"SELECT * REPLACE ({detail} AS detail) FROM {rows} WHERE id NOT IN ({going})"
@@ -110,17 +108,9 @@ def _cell_in_detail(column: str) -> Sql:
     return sql("CAST(json_extract(detail, $pointer) AS $cell)", pointer=pointer, cell=CELL)
 
 
-def _has_id(scope: Scope, text: str) -> Sql:
-    return sql(
-        "coalesce(list_has_any(regexp_extract_all($text, '/([0-9a-f]{24})>', 1), $ids), false)",
-        text=Sql(text),
-        ids=scope.ids,
-    )
-
-
 def _erase_sweeps(draft: Draft, source: str, scope: Scope, sieve: Sieve, of_sibling: Sql) -> None:
     health, quoted = draft.health(source), "concat(to_json(differences), to_json(surplus))"
-    goes = f"({sieve.goes} OR {of_sibling} OR {scope.named_in(quoted)} OR {_has_id(scope, quoted)})"
+    goes = f"({sieve.goes} OR {of_sibling} OR {scope.shows_in(quoted)})"
     readable, every_key = set(map(unquote, sieve.own)), [key for keys in scope.gone.values() for key in keys]
     for sweep in health.sweeps:
         sweep.findings = draft.rewritten(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from freshgraph.engine.duck import parquet
-from freshgraph.engine.sql import sql
 from freshgraph.erasure.batches import stored_batches
 from freshgraph.erasure.references import Sieve, references_in
 from freshgraph.erasure.scope import Scope, stored_rows
@@ -54,26 +53,35 @@ def _some(records: list[str]) -> str:
 
 
 def preview(draft: Draft, scope: Scope) -> Preview:
-    engine, versions, reviews, findings, batches = draft.engine, 0, 0, 0, 0
-    referrers: dict[str, int] = {}
-    for source in sorted(scope.references):
-        sieve = scope.sieve(source)
-        if sieve.own or sieve.references:
-            [(own, others)] = engine.rows(
-                "SELECT count(*) FILTER ($own), count(DISTINCT _key) FILTER (NOT $own) FROM $rows WHERE $concerns",
-                own=sieve.by_key,
-                rows=stored_rows(draft, source, sieve),
-                concerns=sieve.concerns,
+    engine, reviews, findings, batches = draft.engine, 0, 0, 0
+    for source, sieve in _sieves(scope):
+        reviews += engine.value(f"SELECT count(DISTINCT id) FROM {draft.scan(source, 'reviews')} WHERE {sieve.by_key}")
+        if found := [each for sweep in draft.health(source).sweeps for each in sweep.findings]:
+            findings += engine.value(
+                f"SELECT count(*) FROM {sieve.with_cells(draft.read(found))} WHERE {sieve.concerns}"
             )
-            versions, referrers = versions + own, referrers | ({source: others} if others else {})
-            reviews += engine.value(
-                f"SELECT count(DISTINCT id) FROM {draft.scan(source, 'reviews')} WHERE {sieve.by_key}"
-            )
-            if found := [each for sweep in draft.health(source).sweeps for each in sweep.findings]:
-                findings += engine.value(
-                    f"SELECT count(*) FROM {sieve.with_cells(draft.read(found))} WHERE {sieve.concerns}"
-                )
     for _, batch, file in stored_batches(draft):
-        concerns = Sieve(batch.source, references_in(batch.mapping), scope.gone).concerns
-        batches += bool(engine.rows(sql("SELECT 1 FROM $rows WHERE $any LIMIT 1", rows=parquet([file]), any=concerns)))
-    return Preview(scope.records, versions, referrers, reviews, findings, batches, scope.siblings)
+        if batch and file:
+            concerns = Sieve(batch.source, references_in(batch.mapping), scope.gone).concerns
+            batches += bool(engine.rows(f"SELECT 1 FROM {parquet([file])} WHERE {concerns} LIMIT 1"))
+    return Preview(scope.records, *count_rows(draft, scope), reviews, findings, batches, scope.siblings)
+
+
+def count_rows(draft: Draft, scope: Scope) -> tuple[int, dict[str, int]]:
+    """A preview's `versions` and `referrers`."""
+    versions, referrers = 0, dict[str, int]()
+    for source, sieve in _sieves(scope):
+        [(own, others)] = draft.engine.rows(
+            "SELECT count(*) FILTER ($own), count(DISTINCT _key) FILTER (NOT $own) FROM $rows WHERE $concerns",
+            own=sieve.by_key,
+            rows=stored_rows(draft, source, sieve),
+            concerns=sieve.concerns,
+        )
+        versions, referrers = versions + own, referrers | ({source: others} if others else {})
+    return versions, referrers
+
+
+def _sieves(scope: Scope) -> list[tuple[str, Sieve]]:
+    """Of the sources that may hold anything of it."""
+    sieves = ((source, scope.sieve(source)) for source in sorted(scope.references))
+    return [(source, sieve) for source, sieve in sieves if sieve.own or sieve.references]

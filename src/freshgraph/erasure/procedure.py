@@ -13,7 +13,7 @@ from freshgraph.erasure.changes import purge_changes
 from freshgraph.erasure.hashes import erased_among
 from freshgraph.erasure.log import Erasure, list_erasures, record_erasure
 from freshgraph.erasure.mentions import without_keys
-from freshgraph.erasure.preview import preview
+from freshgraph.erasure.preview import count_rows
 from freshgraph.erasure.references import stored_references
 from freshgraph.erasure.scope import Scope, find_scope
 from freshgraph.erasure.tables import erase_from_tables
@@ -103,9 +103,9 @@ def _erase(draft: Draft, note: Note, run: "Run") -> None:
     if _logged(draft, note):
         return
     note.scope = find_scope(draft, run.config.mappings, note.source, note.keys)
-    found = preview(draft, note.scope)
+    versions, referrers = count_rows(draft, note.scope)
     run.result.include(erase_from_tables(draft, note.scope))
-    figures = len(found.records), found.versions, sum(found.referrers.values())
+    figures = len(note.scope.records), versions, sum(referrers.values())
     record_erasure(draft, Erasure(note.id, note.source, note.by, draft.now, note.reason, *figures, draft.generation))
     note.save(draft.ledger.storage)
 

@@ -63,6 +63,15 @@ class Scope(Stored):
             records=self.records,
         )
 
+    def shows_in(self, text: str) -> Sql:
+        """Whether it names one of the records, or an entity that they have been in."""
+        return sql(
+            "($named OR coalesce(list_has_any(regexp_extract_all($text, '/([0-9a-f]{24})>', 1), $ids), false))",
+            named=self.named_in(text),
+            text=Sql(text),
+            ids=self.ids,
+        )
+
 
 def find_scope(draft: Draft, mappings: dict[str, Mapping], source: str, keys: list[str]) -> Scope:
     renderings = {name: _renderings(draft, name) for name in {*draft.sources, *draft.head.health}}

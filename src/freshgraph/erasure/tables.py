@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.erasure.hashes import remember
+from freshgraph.erasure.likeness import remember_likeness
 from freshgraph.erasure.mentions import ERASED, erase_mentions, telling_spellings
 from freshgraph.erasure.references import Sieve
 from freshgraph.erasure.scope import Scope, stored_rows
@@ -41,7 +42,9 @@ _DECISIONS_LEFT = """
 def erase_from_tables(draft: Draft, scope: Scope) -> RunResult:
     result, engine = RunResult(), draft.engine
     engine.table("rewriting", "SELECT '' AS source, '' AS _key WHERE false")
-    # First, since this goes by the records' values.
+    # First, since these go by the records' values.
+    for source, keys in scope.gone.items():
+        remember_likeness(draft, source, keys)
     for source in sorted({*draft.head.sources, *draft.head.health}):
         erase_mentions(draft, source, scope)
     for source in draft.sources:

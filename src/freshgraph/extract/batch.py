@@ -1,6 +1,7 @@
 """Works out what a run must read, reads it, and leaves a batch."""
 
 import logging
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -9,7 +10,8 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
-from freshgraph.erasure.batches import sifted_file
+from freshgraph.erasure.batches import sifted_read
+from freshgraph.erasure.likeness import shapes_of
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.cells import cell_column
 from freshgraph.extract.files import no_file
@@ -57,6 +59,7 @@ def extract_batch(
         request, files = _request_of_files(config, mapping, position, day, backfill)
     else:
         request = _request(config, mapping, position.watermark, day, backfill)
+    request = replace(request, earlier=tuple((s.name, each) for s in shapes_of(draft, mapping) for each in s.headers))
     batch_id, read_at = batches.begin()
     try:
         with progress.step(f"{mapping.source_name}: extracting"), scanning(request):
@@ -75,7 +78,7 @@ def extract_batch(
                 value=epoch_seconds(reading.reached), is_instant=True, reading=reading_signature(mapping)
             )
             rows -= reading.since is None  # The truncate that begins a whole read is not the source's row.
-        file, erased = sifted_file(draft, mapping, file)
+        file, erased = sifted_read(draft, mapping, file, batch_id, read_at, reading.headers)
         batch = Batch(
             id=batch_id,
             mapping=mapping,

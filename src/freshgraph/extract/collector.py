@@ -30,7 +30,7 @@ class Collector:
     def __init__(self, engine: Engine, request: Request, advance: Advance) -> None:
         self.engine = engine
         self.request = request
-        self.columns = Columns(request.mapping)
+        self.columns = Columns(request.mapping, request.earlier)
         self.unreadable: dict[str, str] = {}
         """The files of a stream that could not be read to their end, and why."""
         self.since: datetime | None = None

@@ -1,9 +1,9 @@
 """From a source's header to the mapping's columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, permutations
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.model import suggest
@@ -16,6 +16,7 @@ HEADER_ROWS = 100
 MAX_SOURCE_COLUMNS = 16_384
 FILLED = r"[^\s\pZ]"
 _MAX_LISTED = 60
+_MAX_RENAMINGS = 6
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,10 @@ class Header:
 class Columns:
     """Matches each header of one read, and remembers the names that nothing uses."""
 
-    def __init__(self, mapping: Mapping) -> None:
+    def __init__(self, mapping: Mapping, earlier: Sequence[tuple[str, tuple[str, ...]]] = ()) -> None:
         self.mapping = mapping
+        self.headers: set[tuple[str, ...]] = set()
+        self._earlier = earlier
         self._names = {column: mapping.names_of(column) for column in mapping.columns}
         self._required = [column for column in mapping.columns if not mapping.is_optional(column)]
         self._unmapped: dict[str, str] = {}
@@ -111,8 +114,23 @@ class Columns:
             for column in self.mapping.columns
         ]
         if self.mapping.keyless:
-            chosen.append(f"{_whole(_own_names(header, positions), cells)} AS _whole")
+            names = _own_names(header, positions)
+            self.headers |= {tuple(sorted(set(names)))} if names else set()
+            chosen.append(f"{_whole(names, cells)} AS _whole")
+            chosen.append(f"CAST([{joined(self._earlier_keys(names, cells))}] AS VARCHAR[]) AS _earlier")
         return joined(chosen)
+
+    def _earlier_keys(self, names: list[str], cells: Sequence[Sql]) -> Iterator[Sql]:
+        """A name that has gone may be any of the new ones, unless the mapping says which."""
+        for label, old in (each for each in self._earlier if set(each[1]) != set(names)):
+            known = {name if name in names else self.mapping.column_called(name) or name: name for name in old}
+            gone = [was for name, was in known.items() if name not in names]
+            new = [name for name in dict.fromkeys(names) if name not in known]
+            for renamed in islice(permutations(new, len(gone)), _MAX_RENAMINGS):
+                was = known | dict(zip(renamed, gone, strict=True))
+                kept = [nth for nth, name in enumerate(names) if name in was]
+                key = _whole([was[names[nth]] for nth in kept], [cells[nth] for nth in kept])
+                yield sql("$label || '/' || $key", label=label, key=key)
 
 
 def _own_names(header: Sequence[str], positions: dict[str, int]) -> list[str]:

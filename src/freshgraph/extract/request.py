@@ -34,3 +34,5 @@ class Request:
     """The files to read, where they are not all that the path matches."""
     first: bool = True
     """False once a stream has been read: from then on it may drop a column, or deliver only damage."""
+    earlier: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """With "*" for a key: headers that erased rows had, each after a label. Rows are keyed under those too."""

@@ -1,8 +1,9 @@
 """Any source, read into the relation `source_rows`.
 
 Its columns are `_place`, `_row`, `_fault` (NULL for a row that could be read), a cell for each mapped
-column and, for a source with no key, `_whole`: a fingerprint of everything in the row. Debezium's events
-also have `_op`, `_version` and `_at`, and Snowflake's changes the last two.
+column and, for a source with no key, `_whole`: a fingerprint of everything in the row, and `_earlier`: what that
+would be under each of the request's earlier headers. Debezium's events also have `_op`, `_version` and `_at`, and
+Snowflake's changes the last two.
 """
 
 from collections.abc import Iterator
@@ -29,6 +30,8 @@ class Reading:
     since: datetime | None
     reached: datetime | None
     """The moments between which a source gave its net change."""
+    headers: set[tuple[str, ...]]
+    """Those of a source with no key."""
 
 
 def read_source(engine: Engine, request: Request) -> Reading:
@@ -44,7 +47,8 @@ def read_source(engine: Engine, request: Request) -> Reading:
         collector = Collector(engine, request, advance)
         _collect(collector)
         collector.finish()
-    return Reading(collector.columns.unmapped, list(collector.unreadable), collector.since, collector.reached)
+    columns = collector.columns
+    return Reading(columns.unmapped, list(collector.unreadable), collector.since, collector.reached, columns.headers)
 
 
 @contextmanager
