@@ -89,6 +89,39 @@ class Reading(Base):
         kinds: Iterable[str] | str = (),
     ) -> Iterator[dict[str, Any]]:
         """How `current` at the second valid time differs from the first. With `known`, both are known times."""
+        buffers = self._differences(first, second, known, as_of, known_at, kinds)
+        return (change for buffer in buffers for change in json.loads(b"[%b]" % buffer[1:]))
+
+    def write_diff(
+        self,
+        out: Output,
+        first: Known,
+        second: Known,
+        *,
+        known: bool = False,
+        as_of: Moment | None = None,
+        known_at: Known | None = None,
+        kinds: Iterable[str] | str = (),
+    ) -> None:
+        """Write what `diff` yields as a JSON array, a member to a line."""
+        buffers = self._differences(first, second, known, as_of, known_at, kinds)
+        # Taken first, so that a refusal leaves no half array.
+        start = next(buffers, memoryview(b""))
+        with opened(out) as stream:
+            stream.write(b"[%b" % start[1:])
+            for buffer in buffers:
+                stream.write(buffer)
+            stream.write(b"\n]\n")
+
+    def _differences(
+        self,
+        first: Known,
+        second: Known,
+        known: bool,
+        as_of: Moment | None,
+        known_at: Known | None,
+        kinds: Iterable[str] | str,
+    ) -> Iterator[memoryview]:
         if (known_at if known else as_of) is not None:
             raise UsageError(
                 "The two times are on one clock, and only the other can be fixed: "
@@ -102,10 +135,10 @@ class Reading(Base):
         ]
         wanted = [kinds] if isinstance(kinds, str) else list(kinds)
 
-        def changes() -> Iterator[dict[str, Any]]:
+        def changes() -> Iterator[memoryview]:
             with self._run() as run:
                 before, after = (Past(self.ledger, run.engine, head, as_of=valid, known=by) for valid, by in clocks)
-                yield from map(json.loads, differences(before, after, wanted))
+                yield from differences(before, after, wanted)
 
         return changes()
 

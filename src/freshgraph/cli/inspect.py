@@ -87,14 +87,12 @@ def diff(
 ) -> None:
     """List what changed in `current` between two times."""
     project = open_project(context)
-    changes = project.diff(first, second, known=known, as_of=as_of, known_at=known_at, kinds=entity or ())
-    start = list(islice(changes, 1))
+    kinds = entity or ()
     if as_json or context.obj.as_json:
-        print("[", end="")
-        for nth, change in enumerate(chain(start, changes)):
-            print("," if nth else "", json.dumps(change), sep="\n", end="")
-        print("\n]")
-    elif start:
+        project.write_diff(sys.stdout.buffer, first, second, known=known, as_of=as_of, known_at=known_at, kinds=kinds)
+        return
+    changes = project.diff(first, second, known=known, as_of=as_of, known_at=known_at, kinds=kinds)
+    if start := list(islice(changes, 1)):
         _print_changes(chain(start, changes), project.config.settings.base)
     else:
         print("Nothing changed.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from freshgraph.engine.duck import Engine
+from freshgraph.engine.duck import Engine, text_bytes
 from freshgraph.engine.sql import Sql, any_of, joined, sql, steps_beside
 from freshgraph.errors import UsageError
 from freshgraph.ledger.history import statements
@@ -41,8 +41,8 @@ def fact_changes(quads: Sql, was_nodes: Sql, now_nodes: Sql, bases: list[str]) -
     )
 
 
-def differences(before: Past, after: Past, kinds: list[str]) -> Iterator[str]:
-    """Each change as a JSON object, for these kinds of entity or else all."""
+def differences(before: Past, after: Past, kinds: list[str]) -> Iterator[memoryview]:
+    """The changes as JSON objects, each after a comma and a line break, for these kinds of entity or else all."""
     engine = after.engine
     every = sorted({kind.name for each in (before, after) for kind in all_kinds(each)})
     known = sorted({*every, *(kind.name for kind in all_kinds(Past(after.ledger, engine, after.head)))})
@@ -62,8 +62,9 @@ def differences(before: Past, after: Past, kinds: list[str]) -> Iterator[str]:
                 Sql(f"(FROM now_current WHERE {is_node()})"),
                 after.head.bases,
             )
-            for batch in engine.stream(sql(STEPS["lines"], facts=facts, kind=name)):
-                yield from batch.column(0).to_pylist()
+            for batch in engine.stream(sql(STEPS["lines"], facts=facts, kind=name), rows=16_384):
+                if batch.num_rows:
+                    yield text_bytes(batch.column(0))
 
 
 def _find_touched(before: Past, after: Past) -> None:

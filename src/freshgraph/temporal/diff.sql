@@ -58,5 +58,6 @@ WITH records AS (
     FROM was_records AS was LEFT JOIN now_records AS now USING (record)
     WHERE was.live AND was.entity NOT IN (SELECT entity FROM now_records WHERE live) GROUP BY was.entity
 )
-SELECT concat('{"type":"', type, '","entity":', iri_json(entity), ',"kind":', to_json($kind), ',"record":', to_json(record), detail, '}')
+SELECT concat(',', chr(10), '{"type":"', type, '","entity":', iri_json(entity), ',"kind":', to_json($kind),
+              ',"record":', to_json(record), detail, '}')
 FROM changes LEFT JOIN records USING (entity) ORDER BY record, entity, nth, predicate, object;
