@@ -1,5 +1,7 @@
 """The command line. Commands import the engine only when they run."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -37,6 +39,9 @@ def options(
 
 
 def main() -> None:
+    # Imports make most of a command's objects, and collecting among them, now or at exit, takes a tenth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     terminal.log_to_stderr()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -1,6 +1,7 @@
 """One file to N-Quads in its dated graph, with no project and no ledger."""
 
 import logging
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -30,7 +31,9 @@ log = logging.getLogger(__name__)
 MEMORY = 1_500_000_000
 BATCH_CELLS = 90_000
 QUEUED_BYTES = 64_000_000
+LINES_AT_ONCE = 8192
 MAX_LISTED = 100
+_LINE_END = re.compile(b"\n")
 
 
 def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: str) -> FileResult:
@@ -67,9 +70,9 @@ class _Lines:
         self.engine, self.rendering, self.out, self.writer = engine, rendering, out, writer
         self.subjects = by_subject(rendering, _objects(rendering), record_iri(rendering))
         self.facts = [(nth, each) for nth, own in enumerate(self.subjects.values()) for each in _one_per_predicate(own)]
-        self.end = f"<{rendering.names.dated_graphs(rendering.mapping.source_name)}{day}> .\n"
+        end = f"<{rendering.names.dated_graphs(rendering.mapping.source_name)}{day}> .\n"
         # From DuckDB, since making even one Arrow value in Python imports pandas.
-        constants = sql("SELECT unnest($texts)", texts=[self.end, " ", *(each.predicate for _, each in self.facts)])
+        constants = sql("SELECT unnest($texts)", texts=[end, " ", *(each.predicate for _, each in self.facts)])
         self.graph, self.space, *self.predicates = (t for batch in engine.stream(constants) for t in batch.column(0))
         self.writing: deque[Future[None]] = deque()
 
@@ -103,18 +106,7 @@ class _Lines:
 
     def _batches(self, terms: list[TermColumn], rows: Sql) -> Iterator[Any]:
         """The key of a row with a term that does not fit, then the subjects, then each predicate's objects."""
-        # A set's members are on lines of their own already, and only need what goes between them.
-        columns = (
-            sql(
-                "CASE WHEN contains($terms, chr(10)) THEN replace($terms, chr(10), $end || $subject || $predicate)"
-                " WHEN $terms <> '' THEN $terms END",
-                terms=each.terms,
-                end=f" {self.end}",
-                subject=Sql(f"s{nth}"),
-                predicate=f" {each.predicate} ",
-            )
-            for nth, each in self.facts
-        )
+        columns = (sql("CASE WHEN $terms <> '' THEN $terms END", terms=each.terms) for _, each in self.facts)
         query = sql(
             "SELECT CASE WHEN $unfit THEN _key END, $names, $columns"
             " FROM (SELECT *, $subjects, $signal AS _gone FROM (SELECT _key, 'row' AS _state, $terms FROM $rows))",
@@ -139,8 +131,22 @@ class _Lines:
 
         objects = batch.columns[1 + len(self.subjects) :]
         for (nth, _), predicate, terms in zip(self.facts, self.predicates, objects, strict=True):
-            lines = pc.binary_join_element_wise(batch.column(1 + nth), predicate, terms, self.graph, self.space)
-            self.out.write(text_bytes(lines))
+            for subjects, members in _one_to_a_row(batch.column(1 + nth), terms):
+                lines = pc.binary_join_element_wise(subjects, predicate, members, self.graph, self.space)
+                self.out.write(text_bytes(lines))
+
+
+def _one_to_a_row(subjects: Any, terms: Any) -> Iterator[tuple[Any, Any]]:
+    """A set's members are on lines of their own."""
+    import pyarrow.compute as pc
+
+    if not _LINE_END.search(text_bytes(terms)):
+        yield subjects, terms
+        return
+    sets = pc.split_pattern(terms, "\n")
+    owners, members = pc.list_parent_indices(sets), sets.flatten()
+    for start in range(0, len(members), LINES_AT_ONCE):
+        yield subjects.take(owners.slice(start, LINES_AT_ONCE)), members.slice(start, LINES_AT_ONCE)
 
 
 def _objects(rendering: Rendering) -> list[Objects]:
