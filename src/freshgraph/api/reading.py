@@ -90,7 +90,7 @@ class Reading(Base):
     ) -> Iterator[dict[str, Any]]:
         """How `current` at the second valid time differs from the first. With `known`, both are known times."""
         buffers = self._differences(first, second, known, as_of, known_at, kinds)
-        return (change for buffer in buffers for change in json.loads(b"[%b]" % buffer[1:]))
+        return (change for buffer in buffers for change in json.loads(b"[" + buffer[1:] + b"]"))
 
     def write_diff(
         self,
@@ -108,7 +108,7 @@ class Reading(Base):
         # Taken first, so that a refusal leaves no half array.
         start = next(buffers, memoryview(b""))
         with opened(out) as stream:
-            stream.write(b"[%b" % start[1:])
+            stream.write(b"[" + start[1:])
             for buffer in buffers:
                 stream.write(buffer)
             stream.write(b"\n]\n")
