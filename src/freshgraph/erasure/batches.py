@@ -44,6 +44,13 @@ def sifted_read(
     return file, erased + returned
 
 
+def sifted_again(draft: Draft, batch: Batch, file: Path) -> Path:
+    """The rows of a batch that was read before an erasure."""
+    headers = Headers(draft.ledger.storage, batch.source).at(batch.read_at) if batch.mapping.keyless else set()
+    rest, _ = _without_returning(draft, batch.mapping, file, headers, just_read=False)
+    return sifted_file(draft, batch.mapping, rest)[0]
+
+
 def stored_batches(draft: Draft) -> Iterator[tuple[str, Batch | None, Path | None]]:
     """Each one's name for its rows in the ledger and, if its read has finished, itself and those rows."""
     storage = draft.ledger.storage
@@ -63,14 +70,13 @@ def sift_stored_batches(draft: Draft) -> None:
         if not (batch and file):
             storage.delete(name)
             continue
-        headers = Headers(storage, batch.source).at(batch.read_at) if batch.mapping.keyless else set()
         try:
-            rest, _ = _without_returning(draft, batch.mapping, file, headers, just_read=False)
+            sifted = sifted_again(draft, batch, file)
         except SourceError:
             # Any of its rows could be the erased one, and an erasure must not wait.
             Batches(storage, batch.source).delete(batch.id)
             continue
-        if (sifted := sifted_file(draft, batch.mapping, rest)[0]) != file:
+        if sifted != file:
             storage.replace(name, sifted.read_bytes(), durable=True)
 
 

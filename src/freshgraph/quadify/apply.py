@@ -11,7 +11,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql
-from freshgraph.erasure.batches import sifted_file
+from freshgraph.erasure.batches import sifted_again
 from freshgraph.errors import UsageError
 from freshgraph.extract.batch import epoch_seconds, start_of, use_batch
 from freshgraph.ledger.batches import Batch, Batches
@@ -182,7 +182,7 @@ def _screen(draft: Draft, mapping: Mapping, batch: Batch | None, batches: Batche
     if not batch:
         use_no_rows(draft, mapping)
     elif batch.erased_in < draft.state(ERASURES).erased_in:
-        sifted, _ = sifted_file(draft, batch.mapping, batches.rows(batch.id, draft.engine.scratch))
+        sifted = sifted_again(draft, batch, batches.rows(batch.id, draft.engine.scratch))
         draft.engine.view("batch", Sql(f"FROM {parquet([sifted])}"))
     else:
         use_batch(draft.engine, batches, batch.id)
