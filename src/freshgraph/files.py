@@ -13,6 +13,7 @@ from pydantic_core import PydanticCustomError
 
 from freshgraph.config.document import read_document
 from freshgraph.config.mapping import parse_mapping
+from freshgraph.config.parts import with_parts
 from freshgraph.config.vocabulary import checked_base
 from freshgraph.errors import UsageError
 from freshgraph.results import FileResult
@@ -31,7 +32,7 @@ def quadify_file(
     """Write a file's rows as N-Quads in the dated graph of `date`, by default today. No state is kept."""
     from freshgraph.quadify.stateless import write_quads
 
-    parsed = parse_mapping(read_document(Path(mapping)), {})
+    mappings = [parse_mapping(document, {}) for document in with_parts(read_document(Path(mapping)))]
     try:
         base = checked_base(base)
     except PydanticCustomError as error:
@@ -43,7 +44,8 @@ def quadify_file(
     ):
         raise UsageError(f"Writing to {out} would replace an input. Choose another file.")
     with opened(out) as stream:
-        return write_quads(parsed, Path(file), stream, day, base)
+        results = [write_quads(each, Path(file), stream, day, base) for each in mappings]
+    return FileResult(sum(each.records for each in results), sum(each.rejected for each in results))
 
 
 def as_date(day: Day) -> datetime.date:

@@ -34,7 +34,9 @@ class Base:
         names = [sources] if isinstance(sources, str) else list(dict.fromkeys(sources))
         if not names and self.config.broken:
             raise ConfigError(self.config.problems)
-        return [self.config.mapping(name).source_name for name in names] or list(self.config.mappings)
+        return [self.config.mapping(name).source_name for name in self.config.with_parts(names)] or list(
+            self.config.mappings
+        )
 
     def _engine(self, *, reading: bool) -> AbstractContextManager[Engine]:
         """A page or a look-up does not wait for a cluster."""

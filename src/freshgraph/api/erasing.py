@@ -1,10 +1,13 @@
 """Hard deletes."""
 
+import logging
+
 from freshgraph.api.base import Base, who
 from freshgraph.engine.sql import sql
 from freshgraph.erasure import procedure
 from freshgraph.erasure.hashes import erased_among
 from freshgraph.erasure.log import Erasure, list_erasures
+from freshgraph.erasure.parts import parts_of
 from freshgraph.erasure.preview import Preview, preview
 from freshgraph.erasure.scope import find_scope
 from freshgraph.errors import UsageError
@@ -14,6 +17,7 @@ from freshgraph.resolve.records import spellings
 from freshgraph.results import RunResult
 from freshgraph.runs import Run
 
+log = logging.getLogger(__name__)
 KEYS_AT_ONCE = 5000
 
 
@@ -21,7 +25,10 @@ class Erasing(Base):
     def preview_erasure(self, source: str, *key: str | int) -> Preview:
         """What `erase` would take. A composite key is given part by part."""
         with self._view() as draft:
-            return self._erasable(draft, source, key)[1]
+            spelling, found = self._erasable(draft, source, key)
+            for part, keys in parts_of(draft, source, [spelling]):
+                log.warning("%s: the %d record(s) made from the same row would be erased too.", part, len(keys))
+            return found
 
     def erase(self, source: str, *key: str | int, reason: str, by: str | None = None) -> RunResult:
         """Remove a record and all that came of it, for good. Raises TransientError while a target has not got that."""
@@ -47,9 +54,10 @@ class Erasing(Base):
 
     def _erase(self, run: Run, source: str, keys: list[str], by: str, reason: str) -> None:
         check_reason(reason)
-        for start in range(0, len(keys), KEYS_AT_ONCE):
-            some = keys[start : start + KEYS_AT_ONCE]
-            run.result.erasures.append(procedure.request(self.ledger.storage, source, some, by, reason))
+        for name, own in [*parts_of(Draft(self.ledger, run.engine), source, keys), (source, keys)]:
+            for start in range(0, len(own), KEYS_AT_ONCE):
+                some = own[start : start + KEYS_AT_ONCE]
+                run.result.erasures.append(procedure.request(self.ledger.storage, name, some, by, reason))
         procedure.carry_out(run)
 
     def _erasable(self, draft: Draft, source: str, key: tuple[str | int, ...]) -> tuple[str, Preview]:

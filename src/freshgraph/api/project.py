@@ -47,9 +47,10 @@ class Project(Reading, Reviews, Stewards, Monitoring):
 
     def backfill(self, source: str, first: Day, last: Day) -> RunResult:
         """Refresh each date from `first` to `last`, both included, skipping those with no file."""
-        self.config.mapping(source)
+        names = self._named(source)
         with self._run() as run:
-            Backfill(run, source).fill(as_date(first), as_date(last))
+            for name in names:
+                Backfill(run, name).fill(as_date(first), as_date(last))
             return run.finish()
 
     def extract(self, source: str, date: Day | None = None, *, window: Window | None = None) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.deletes import Deletes
+from freshgraph.config.derive import Derived, Expression, JsonPath
 from freshgraph.config.document import Document
 from freshgraph.config.extract import Extract
 from freshgraph.config.model import Clash, Model, OneOrMany, parse
@@ -25,6 +26,7 @@ from freshgraph.config.values import (
 )
 
 MAX_COLUMNS = 1000
+MAX_DERIVED = 200
 RESERVED_NAMES = ("reconcile", "health", "maintenance", "erase")
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -44,6 +46,9 @@ class Guards(Model):
 class Mapping(Model):
     source_name: Name
     primary_key: Annotated[OneOrMany[Column], Field(min_length=1)]
+    derive: Annotated[dict[Column, Derived], Field(max_length=MAX_DERIVED)] = {}
+    filter: Expression | None = None
+    each: JsonPath | None = None
     predicate_mapping: Annotated[dict[Column, OneOrMany[Property]], Field(min_length=1, max_length=MAX_COLUMNS)]
     entity: Name | None = None
     type: OneOrMany[Iri] = ()
@@ -67,6 +72,20 @@ class Mapping(Model):
     tags: OneOrMany[Annotated[str, Field(min_length=1, max_length=100)]] = ()
     keep: OneOrMany[Column] = ()
     """Columns that are stored but give no quad. Those that matching rules name are added."""
+    also: tuple[dict[str, Any], ...] = ()
+    """Always empty, since each entry is parsed as a mapping of its own."""
+    part_of: Name | None = None
+    """The source in whose `also` it stands."""
+    shared: bool = False
+    """Whether many rows state one record, so that no single row can end it, and a row with no key states none."""
+
+    @field_validator("predicate_mapping")
+    @classmethod
+    def _templates_give_iris(cls, mapped: dict[str, tuple[Property, ...]], info: ValidationInfo) -> Any:
+        for column, how in info.data.get("derive", {}).items():
+            if how.template and column in mapped:
+                mapped[column] = tuple(each.as_iri() for each in mapped[column])
+        return mapped
 
     @field_validator("schedule", mode="wrap")
     @classmethod
@@ -93,6 +112,10 @@ class Mapping(Model):
         if composite and isinstance(deletes, dict) and deletes.get("merged_into"):
             remedy = "Give the source a one-column key, which a query can make."
             yield ("deletes", "merged_into"), "one column cannot name a record whose key has several.", remedy
+        extract = given.get("extract")
+        if "each" in given and (key == "*" or (isinstance(extract, dict) and extract.get("mode") == "cdc")):
+            remedy = "Give the items a key, and read them in snapshot or watermark mode."
+            yield ("each",), 'items cannot be followed with "*" for a key, nor in a change stream.', remedy
         columns = given.get("predicate_mapping")
         seen: set[str] = set()
         for column in columns if isinstance(columns, dict) else ():
@@ -151,7 +174,13 @@ class Mapping(Model):
     @property
     def row_settings(self) -> str:
         """All that decides which rows are read, and what key and time each gets."""
-        return repr((self.extract.row_settings, self.primary_key, self.timezone, self.null_values))
+        shaping = self.model_dump(include={"derive", "filter", "each", "shared"}, exclude_defaults=True)
+        return repr((self.extract.row_settings, self.primary_key, self.timezone, self.null_values, *shaping.items()))
+
+    @property
+    def rows_can_end(self) -> bool:
+        """Whether a batch's rows have `_op`. In watermark mode, a version that the filter leaves out is a delete."""
+        return self.extract.has_events or bool(self.filter and self.extract.versioned)
 
     @property
     def version_scale(self) -> object:

@@ -1,7 +1,7 @@
 """A project folder: its settings file and its mappings."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +13,7 @@ from freshgraph.config.document import SUFFIXES, Document, read_document
 from freshgraph.config.engine import SparkSettings
 from freshgraph.config.mapping import Mapping, parse_mapping
 from freshgraph.config.model import Clash, Model, parse, suggest
+from freshgraph.config.parts import with_parts
 from freshgraph.config.rules import RuleFiles, Rules
 from freshgraph.config.targets import OxigraphSettings, TargetSettings
 from freshgraph.config.values import S3_URL, Name, Text
@@ -73,6 +74,14 @@ class ProjectConfig:
             raise UsageError(f'No source is called "{source}". {suggest(source, self.mappings, "Sources")}')
         return self.mappings[source]
 
+    def with_parts(self, sources: Iterable[str]) -> list[str]:
+        """Each of these, followed by those in its `also`."""
+        parts = [
+            (each.value.get("part_of"), name) for name, each in self.documents.items() if isinstance(each.value, dict)
+        ]
+        families = ([source, *(name for whole, name in parts if whole == source)] for source in sources)
+        return list(dict.fromkeys(name for family in families for name in family))
+
     def target(self, name: str | None) -> tuple[str, TargetSettings]:
         """The named target, or else the first."""
         targets = self.settings.targets
@@ -126,9 +135,17 @@ def _add_rules(config: ProjectConfig) -> None:
 
 
 def _add_mapping(config: ProjectConfig, path: Path) -> None:
-    name = path.stem
     try:
-        document = read_document(path)
+        documents = list(with_parts(read_document(path)))
+    except ConfigError as error:
+        _mark_broken(config, path.stem, error.problems)
+        return
+    for document in documents:
+        _add_source(config, path.stem, document)
+
+
+def _add_source(config: ProjectConfig, name: str, document: Document) -> None:
+    try:
         if isinstance(document.value, dict) and isinstance(document.value.get("source_name"), str):
             name = document.value["source_name"]
         if name in config.documents:

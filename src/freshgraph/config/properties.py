@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
 from freshgraph.config.values import Column, Iri, Name, Text, TimeFormat
 from freshgraph.config.vocabulary import PREFIXES, XSD, XSD_NAMES, expand
 
+MAX_VALUES = 10_000
 DATATYPES = {name: XSD + name for name in ("string", "integer", "decimal", "double", "boolean", "date")} | {
     "datetime": XSD + "dateTime",
     "uri": "uri",
@@ -28,6 +29,8 @@ class Property(Model):
     references: Name | None = None
     split: Text | None = None
     null_values: OneOrMany[str] = ()
+    values: Annotated[dict[str, Text | None], Field(max_length=MAX_VALUES)] = {}
+    others: Literal["review", "keep", "drop"] = "review"
     optional: bool = False
     valid_from: Column | None = None
     valid_to: Column | None = None
@@ -37,6 +40,11 @@ class Property(Model):
     def is_link(self) -> bool:
         """Whether it is a relationship with times or attributes of its own."""
         return bool(self.valid_from or self.valid_to or self.attributes)
+
+    def as_iri(self) -> "Property":
+        """Unless it says what else it is."""
+        is_settled = self.obj_datatype or self.language or self.references
+        return self if is_settled else self.model_copy(update={"obj_datatype": "uri"})
 
     @model_validator(mode="before")
     @classmethod
@@ -57,6 +65,13 @@ class Property(Model):
             raise invalid("rdf:langString needs a language.", 'Use "language:" in its place.')
         return iri
 
+    @field_validator("values")
+    @classmethod
+    def _values(cls, values: dict[str, str | None], info: ValidationInfo) -> dict[str, str | None]:
+        if not (info.context and info.data.get("obj_datatype") == "uri"):
+            return values
+        return {text: to and expand(to, PREFIXES | info.context["prefixes"]) for text, to in values.items()}
+
     @field_validator("language")
     @classmethod
     def _language(cls, text: str) -> str:
@@ -75,6 +90,8 @@ class Property(Model):
             yield ("references",), "a reference has no datatype or language.", 'Keep "references" alone.'
         if "language" in given and datatype not in ("", "string"):
             yield ("language",), '"language" is for text only.', 'Remove it, or remove "obj_datatype".'
+        if "others" in given and "values" not in given:
+            yield ("others",), '"others" is for what "values" does not list.', 'Add "values:", or remove it.'
         if "format" in given and datatype not in ("date", "datetime"):
             yield ("format",), '"format" is for dates only.', 'Add "obj_datatype: date" or "datetime".'
         for key in {"valid_from", "valid_to", "attributes"}.intersection(given) if "references" not in given else ():

@@ -1,4 +1,4 @@
-"""Gathers what the readers find into the one relation `source_rows`."""
+"""Gathers what the readers find into the one relation `input_rows`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Collector:
         self.reached: datetime | None = None
         """The moments between which a source gave its net change."""
         self.shared = Sql("")
-        """More columns of `source_rows`, the same for every row, each after a comma."""
+        """More columns of `input_rows`, the same for every row, each after a comma."""
         self._advance = advance
         self._count = 0
         self._spooled = False
@@ -112,7 +112,7 @@ class Collector:
         if self.request.limit is not None:
             self.engine.table("sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit)
             rows = Sql("FROM sampled_rows")
-        self.engine.view("source_rows", "SELECT * $shared FROM ($rows)", shared=self.shared, rows=rows)
+        self.engine.view("input_rows", "SELECT * $shared FROM ($rows)", shared=self.shared, rows=rows)
 
 
 def _kept(positions: dict[str, int], cells: Sequence[Sql]) -> Sql:

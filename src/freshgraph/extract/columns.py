@@ -72,7 +72,9 @@ class Columns:
             listed = names[:_MAX_LISTED] + ["..."] * (len(names) > _MAX_LISTED)
             quoted = ", ".join(f'"{column}"' for column in missing)
             remedy = "Correct the name in the mapping"
-            if all(column in self.mapping.predicate_mapping for column in missing):
+            if missing[0].partition(".")[0] in map(fold, header):
+                remedy = 'For a value inside a column, add an entry with "path:" under "derive:"'
+            elif all(column in self.mapping.predicate_mapping for column in missing):
                 remedy += ', list a new name under "aliases:", or set "optional: true"'
             elif missing[0] in self.mapping.keep:
                 remedy = 'Correct the name in matching.yaml, which takes columns and not fields, or under "keep:"'

@@ -8,7 +8,7 @@ Snowflake's changes the last two.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import duckdb
@@ -16,6 +16,7 @@ import duckdb
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.collector import Collector
+from freshgraph.extract.derive import Derivation
 from freshgraph.extract.files import read_files
 from freshgraph.extract.request import Request
 from freshgraph.progress import step
@@ -44,9 +45,11 @@ def read_source(engine: Engine, request: Request) -> Reading:
             'its record. Give the table\'s key under "primary_key:".'
         )
     with step(f"Reading {request.mapping.source_name}") as advance:
-        collector = Collector(engine, request, advance)
+        derivation = Derivation(engine, request.mapping)
+        collector = Collector(engine, replace(request, mapping=derivation.inputs), advance)
         _collect(collector)
         collector.finish()
+        derivation.apply(whole=request.window is None and request.limit is None and not extract.has_events)
     columns = collector.columns
     return Reading(columns.unmapped, list(collector.unreadable), collector.since, collector.reached, columns.headers)
 

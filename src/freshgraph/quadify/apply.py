@@ -158,7 +158,7 @@ def record_batch(draft: Draft, source: str, batch_id: str, rank: Rank | None, re
 
 def use_no_rows(draft: Draft, mapping: Mapping) -> None:
     columns = "* EXCLUDE (_read_at, _generation, _state, _repair), CAST(NULL AS VARCHAR) AS _fault"
-    columns += ", CAST(NULL AS VARCHAR) AS _op" if mapping.extract.has_events else ""
+    columns += ", CAST(NULL AS VARCHAR) AS _op" if mapping.rows_can_end else ""
     draft.engine.view("batch", Sql(f"SELECT {columns} FROM ({no_rows('rows', mapping.columns)})"))
     screen(draft.engine, mapping, by_version=mapping.extract.has_events)
 

@@ -1,19 +1,23 @@
 """Gives each source row its key, version and time, or the reason why it has none."""
 
 from freshgraph.config.mapping import Mapping
-from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
-from freshgraph.extract.cells import Kind, cell_column, cell_columns
+from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql
+from freshgraph.extract.cells import MISSING, Kind, cell_column, cell_columns
 from freshgraph.quadify import lexical
 from freshgraph.quadify.lexical import Value
 from freshgraph.quadify.operations import UNKNOWN_OPERATION, events_in, operation_of
 
 VERSION_LIMIT = 10**23
+# A table that keeps its history often stamps the row that it closes and the one that it opens alike.
+_UNLESS_ANOTHER_PASSES = (
+    "FROM ($rows) QUALIFY _op = 'row' OR NOT bool_or(_op = 'row') OVER (PARTITION BY _key, _version)"
+)
 
 
 def keyed_rows(mapping: Mapping) -> Sql:
     """`source_rows` with `_key`, `_version` and `_at`. A version is a number, or an instant in epoch seconds.
 
-    A change stream's rows also have `_op`.
+    They also have `_op` where a row can end its record.
     """
     extract = mapping.extract
     version_column = extract.version or extract.modified_at
@@ -44,20 +48,61 @@ def keyed_rows(mapping: Mapping) -> Sql:
         if extract.modified_at:
             faults.append(("_at IS NULL", f"{extract.modified_at} is empty or not a time. {remedy}"))
         faults.append(("_version IS NULL", f"{version_column} is empty, or neither number nor time. {remedy}"))
+    if mapping.filter:
+        source = _filtered(mapping, source)
     if version_column or not extract.has_events:
         source = sql("(SELECT *, $v AS _version FROM (SELECT *, $at AS _at FROM $rows))", v=version, at=at, rows=source)
     rows = sql(
         """
         SELECT _key, _version, _at, _place, _row, coalesce(_fault, CASE $faults END) AS _fault, $cells $op
-        FROM (SELECT *, $key AS _key FROM $source)
+        FROM (SELECT *, $key AS _key FROM $source) WHERE $states_something
         """,
         faults=joined((f"WHEN {test} THEN {literal(cause)}" for test, cause in faults), " "),
-        cells=cell_columns(mapping.columns),
+        cells=_cells(mapping),
+        states_something=_states_something(mapping),
         key=Sql("CASE WHEN _fault IS NULL THEN _whole END") if mapping.keyless else key_of(mapping),
-        op=Sql(", _op" if extract.has_events else ""),
+        op=Sql(", _op" if mapping.rows_can_end else ""),
         source=source,
     )
-    return events_in(mapping, rows) if extract.has_events else rows
+    if extract.has_events:
+        rows = events_in(mapping, rows)
+    elif mapping.rows_can_end:
+        rows = sql(_UNLESS_ANOTHER_PASSES, rows=rows)
+    if mapping.shared and mapping.rows_can_end and extract.versioned:
+        return Sql(f"FROM ({rows}) WHERE _op IS DISTINCT FROM 'absent'")
+    return rows
+
+
+def _filtered(mapping: Mapping, source: Sql) -> Sql:
+    if not mapping.rows_can_end:
+        return Sql(f"(FROM {source} WHERE _passes)")
+    # A row that is left out is no bad row, whatever could not be derived from it.
+    fault = "CASE WHEN _passes THEN _fault END AS _fault"
+    if mapping.extract.has_events:
+        return Sql(f"(SELECT * REPLACE (if(_op = 'row' AND NOT _passes, 'absent', _op) AS _op, {fault}) FROM {source})")
+    return Sql(f"(SELECT * REPLACE ({fault}), if(_passes, 'row', 'absent') AS _op FROM {source})")
+
+
+def _cells(mapping: Mapping) -> Sql:
+    """Of a row that the filter leaves out, only the key and stamps are kept."""
+    if not (mapping.filter and mapping.rows_can_end):
+        return cell_columns(mapping.columns)
+    kept = {*mapping.key_columns, *mapping.extract.columns, *mapping.deletes.columns}
+    return joined(
+        cell_column(c) if c in kept else f"if(_passes, {cell_column(c)}, {MISSING}) AS {cell_column(c)}"
+        for c in mapping.columns
+    )
+
+
+def _states_something(mapping: Mapping) -> Sql:
+    conditions = []
+    truncates = "_op = 'truncate'" if mapping.extract.has_events else "false"
+    if mapping.filter and mapping.rows_can_end:
+        conditions.append(f"(_passes OR {truncates} OR _key IS NOT NULL AND _version IS NOT NULL)")
+    if mapping.shared and not mapping.keyless:
+        empty = all_of(f"coalesce({unusable_in_key(mapping, c)}, true)" for c in mapping.key_columns)
+        conditions.append(f"(_fault IS NOT NULL OR {truncates} OR NOT {empty})")
+    return all_of(conditions)
 
 
 def _number(value: Value) -> Sql:

@@ -23,9 +23,11 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
     if by_version and mapping.extract.has_events:
         return _screen_events(engine, mapping)
     identity = Sql("_key, _version" if by_version else "_key")
+    # As a snapshot, a source lacks each record whose last version the filter leaves out.
+    live = " WHERE _op = 'row'" if mapping.filter and mapping.extract.mode == "watermark" and not by_version else ""
     if not engine.table("suspect", STEPS["suspect"], identity=identity):
         engine.table("set_aside", "SELECT *, '' AS _id FROM batch WHERE false")
-        engine.view("good", "SELECT * EXCLUDE (_fault) FROM batch")
+        engine.view("good", f"SELECT * EXCLUDE (_fault) FROM batch{live}")
         engine.view("twins", "SELECT * EXCLUDE (_fault, _id) FROM set_aside")
         return 0
     engine.view("approved_rows", approved)
@@ -41,7 +43,7 @@ def screen(engine: Engine, mapping: Mapping, *, by_version: bool, approved: Sql 
     engine.table("judged", STEPS["judged"], identity=identity, twin_fault=TWIN_FAULT)
     engine.view("overruled", "SELECT $i FROM repeated UNION SELECT $i FROM judged WHERE _mended", i=identity)
     engine.view("set_aside", "SELECT * EXCLUDE (_mended) FROM judged WHERE _fault IS NOT NULL")
-    engine.view("good", STEPS["good"], identity=identity)
+    engine.view("good", f"FROM ({STEPS['good']}){live}", identity=identity)
     agreed = joined(
         f"CASE WHEN count(DISTINCT coalesce({name}.text, '')) = 1 THEN min({name}) ELSE {_CONFLICT} END AS {name}"
         for name in map(cell_column, mapping.columns)

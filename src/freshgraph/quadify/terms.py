@@ -101,6 +101,8 @@ class TermColumn:
             return "The value does not say whether the row is deleted. Write true or false, or a time or nothing."
         if self.role in ("valid_from", "valid_to"):
             return "The value is not a date or time. " + _TIME.replace("format:", "valid_format:")
+        if self.spec.values and self.spec.others == "review":
+            return 'The value is not under "values:", or what it maps to does not fit. Add it, or set "others:".'
         if datatype == "uri":
             return "The value is not an absolute IRI. It needs a scheme, such as https://."
         if datatype in _DATATYPES:
@@ -230,7 +232,28 @@ def _object(value: Value, spec: Property, null_values: tuple[str, ...]) -> Sql:
     return sql(
         "CASE WHEN $missing THEN '' ELSE $term END",
         missing=_missing(value, spec, null_values),
-        term=_term(value, spec),
+        term=_mapped_term(value, spec) if spec.values else _term(value, spec),
+    )
+
+
+def _mapped_term(value: Value, spec: Property) -> Sql:
+    """Letter case counts only where the list itself tells two values apart by it."""
+    listed = [text.strip() for text in spec.values]
+    by_case = len({text.lower() for text in listed}) < len(listed)
+    position = value.sql(
+        "list_position($listed, $stripped)" if by_case else "list_position($lowered, lower($stripped))",
+        listed=listed,
+        lowered=sql("list_transform($listed, lambda text: lower(text))", listed=listed),
+    )
+    to = sql("CAST($targets AS VARCHAR[])[nth]", targets=list(spec.values.values()))
+    term = _term(replace(value, cell=Sql("mapped"), decimal_mark=None, formats=()), spec)
+    return sql(
+        "list_transform([$position], lambda nth: CASE WHEN nth IS NULL THEN $other"
+        " ELSE list_transform([$cell], lambda mapped: if(mapped.text IS NULL, '', $term))[1] END)[1]",
+        position=position,
+        other={"review": None, "drop": "", "keep": _term(value, spec)}[spec.others],
+        cell=cell(to, Kind.TEXT),
+        term=term,
     )
 
 

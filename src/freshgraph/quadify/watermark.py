@@ -44,6 +44,7 @@ def take_versions(
             "offered",
             STEPS["offered"],
             offset=era_offset(state.era),
+            state=Sql("_op") if rendering.mapping.rows_can_end else "row",
             heads=sql(STEPS["heads"], horizon=state.horizon or date.min, era_foot=foot),
             read_at=read_at,
             generation=draft.generation,

@@ -9,7 +9,7 @@ FROM known GROUP BY _key;
 -- offered: each good row, beside what is known of its key.
 WITH versioned AS (
     SELECT * REPLACE ($offset + _version AS _version)
-    FROM (SELECT *, 'row' AS _state FROM good UNION ALL BY NAME SELECT *, 'twins' AS _state FROM twins)
+    FROM (SELECT *, $state AS _state FROM good UNION ALL BY NAME SELECT *, 'twins' AS _state FROM twins)
 ),
 read_before AS (
     SELECT * FROM known SEMI JOIN versioned USING (_key, _version) WHERE _read_at <= $read_at
