@@ -15,6 +15,7 @@ from benchmarks import (
     pipeline,
     postgres,
     quadify,
+    r2rml,
     scd2,
     startup,
     sweep,
@@ -31,6 +32,7 @@ def _traffic(bench: Bench, folder: Path) -> None:
 PARTS: dict[str, Callable[[Bench, Path], None]] = {
     "quadify.sizes": quadify.sizes,
     "quadify.shapes": quadify.shapes,
+    "r2rml": r2rml.run,
     "pipeline.dlt": scd2.run,
     "pipeline.store": pipeline.run,
     "sweep": lambda bench, _: sweep.run(bench.report, pipeline.largest_project(bench)),

@@ -10,11 +10,15 @@ _XSD = {"datetime": "dateTime"}
 
 
 def materialize(python: Path, shape: Shape, rows: Path, out: Path, day: str) -> Measurement:
-    rules, settings = out.with_name("rules.ttl"), out.with_name("morph.ini")
-    rules.write_text(_rules(shape, rows, day))
+    (rules := out.with_name("rules.ttl")).write_text(_rules(shape, rows, day))
+    return run_rules(python, rules, out)
+
+
+def run_rules(python: Path, rules: Path, out: Path, database: str = "") -> Measurement:
     # Without `None` among its missing values, it writes a Parquet NULL as that word.
     options = f"output_file={out}\noutput_format=N-QUADS\nna_values=,nan,None"
-    settings.write_text(f"[CONFIGURATION]\n{options}\n[crm]\nmappings={rules}\n")
+    source = f"mappings={rules}\n" + (f"db_url={database}\n" if database else "")
+    (settings := out.with_name("morph.ini")).write_text(f"[CONFIGURATION]\n{options}\n[crm]\n{source}")
     return measure(python, "-m", "morph_kgc", settings)
 
 

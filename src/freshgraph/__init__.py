@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from freshgraph.api.project import Project
     from freshgraph.config.scaffold import init
-    from freshgraph.files import quadify_file
+    from freshgraph.files import quadify_file, quadify_r2rml
 
-__all__ = ["Project", "init", "quadify_file"]
-_HOMES = {"Project": "api.project", "init": "config.scaffold", "quadify_file": "files"}
+__all__ = ["Project", "init", "quadify_file", "quadify_r2rml"]
+_HOMES = {"Project": "api.project", "init": "config.scaffold", "quadify_file": "files", "quadify_r2rml": "files"}
 
 
 def __getattr__(name: str) -> Any:

@@ -30,22 +30,28 @@ def quadify_file(
     mapping: Location, file: Location, out: Output, *, date: Day | None = None, base: str = DEFAULT_BASE
 ) -> FileResult:
     """Write a file's rows as N-Quads in the dated graph of `date`, by default today. No state is kept."""
-    from freshgraph.quadify.stateless import write_quads
+    from freshgraph.quadify.stateless import file_request, write_quads
 
     mappings = [parse_mapping(document, {}) for document in with_parts(read_document(Path(mapping)))]
+    base, day = as_base(base), as_date(date) if date else datetime.datetime.now(datetime.UTC).date()
+    with opened(out, inputs=(file, mapping)) as stream:
+        results = [write_quads(file_request(each, Path(file), day), stream, base) for each in mappings]
+    return FileResult(sum(each.records for each in results), sum(each.rejected for each in results))
+
+
+def quadify_r2rml(mapping: Location, conn_id: str, out: Output, *, base: str = DEFAULT_BASE) -> FileResult:
+    """Run an R2RML mapping against an Airflow connection. `base` goes before relative IRIs."""
+    from freshgraph.r2rml.run import write_quads
+
+    with opened(out, inputs=(mapping,)) as stream:
+        return write_quads(Path(mapping), conn_id, stream, as_base(base))
+
+
+def as_base(base: str) -> str:
     try:
-        base = checked_base(base)
+        return checked_base(base)
     except PydanticCustomError as error:
         raise UsageError(f"The base {error.message()}") from None
-    day = as_date(date) if date else datetime.datetime.now(datetime.UTC).date()
-    if isinstance(out, str | os.PathLike) and Path(out).resolve() in (
-        Path(file).resolve(),
-        Path(mapping).resolve(),
-    ):
-        raise UsageError(f"Writing to {out} would replace an input. Choose another file.")
-    with opened(out) as stream:
-        results = [write_quads(each, Path(file), stream, day, base) for each in mappings]
-    return FileResult(sum(each.records for each in results), sum(each.rejected for each in results))
 
 
 def as_date(day: Day) -> datetime.date:
@@ -71,11 +77,13 @@ def as_moment(moment: Moment) -> datetime.datetime:
 
 
 @contextmanager
-def opened(out: Output) -> Iterator[BinaryIO]:
+def opened(out: Output, inputs: tuple[Location, ...] = ()) -> Iterator[BinaryIO]:
     """A file is replaced only once the new one is whole. A name ending in .gz is compressed."""
     if not isinstance(out, str | os.PathLike):
         yield out
         return
+    if Path(out).resolve() in (Path(each).resolve() for each in inputs):
+        raise UsageError(f"Writing to {out} would replace an input. Choose another file.")
     if Path(out).exists() and not stat.S_ISREG(Path(out).stat().st_mode):
         with Path(out).open("wb") as device:
             yield device

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 import pytest
 
+from freshgraph.engine.sql import literal
 from freshgraph.errors import SourceError, TransientError
 from freshgraph.extract import collector, dialects
 from freshgraph.extract.cells import Kind
@@ -156,8 +157,33 @@ def test_postgres_types(read, on_postgres):
     assert [found.cells(column)[0] for column in columns] == list(cases.values())
 
 
-def test_postgres_is_read_through_a_server_side_cursor(read, on_postgres):
-    assert read(conn_id="db", query="SELECT 1 AS id, name FROM pg_cursors").texts == [("1", "freshgraph")]
+def test_postgres_gives_the_same_cells_by_copy_as_through_a_server_side_cursor(read, on_postgres):
+    values = {
+        "text": ["\ufeffa", "", None, 'a,"b"\r\n', "\\.", " "],
+        "bigint": [-(2**63), 0, None],
+        "numeric": ["1.50", "10", "-0.001", "0.000", "1e40", "NaN", "-Infinity"],
+        "float8": ["1e21", "0.1", "-0", "5e-324", "Infinity", "3"],
+        "real": ["0.1", "1e10"],
+        "boolean": ["t", "f", None],
+        "char(3)": ["a"],
+        "uuid": ["A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"],
+        "date": ["2024-03-05", "infinity", "0044-03-15 BC", "12345-01-01"],
+        "timestamp": ["2024-03-05 09:30:00.250", "2024-03-05", "-infinity"],
+        "timestamptz": ["2024-03-05 09:30:00.000001+01", "1800-01-01 00:00Z", "infinity"],
+    }
+    columns = [f"c{n}" for n in range(len(values))]
+    arrays = (
+        f"(ARRAY[{', '.join(literal(None if v is None else str(v)) for v in each)}]::{kind}[])[id] AS c{n}"
+        for n, (kind, each) in enumerate(values.items())
+    )
+    query = f"SELECT id, {', '.join(arrays)}, (SELECT count(*) FROM pg_cursors WHERE name <> '') AS cursors"
+    query += ", '1 day'::interval AS slow FROM generate_series(1, 7) id"
+    found = []
+    for more, cursors in ([], "0"), (["slow"], "1"):
+        rows = read(conn_id="db", query=query, columns=[*columns, "cursors", *more])
+        assert rows.cells("cursors")[0][0] == cursors
+        found.append([rows.cells(column) for column in columns])
+    assert found[0] == found[1]
 
 
 def test_a_connection_lost_midway_can_pass(read, on_postgres, monkeypatch):

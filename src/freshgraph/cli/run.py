@@ -9,6 +9,7 @@ import typer
 
 import freshgraph
 from freshgraph.cli.terminal import Json, Out, open_project, print_table, printed_json, reported
+from freshgraph.errors import UsageError
 from freshgraph.results import RunResult, SourceCounts
 
 app = typer.Typer()
@@ -46,14 +47,21 @@ def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], 
 def quadify(
     context: typer.Context,
     mapping: Path,
-    file: Path,
+    file: Annotated[Path | None, typer.Argument(help="For a mapping in YAML or JSON.")] = None,
+    conn_id: Annotated[str | None, typer.Option(metavar="ID", help="For an R2RML mapping: the database.")] = None,
     date: Date = None,
     base: Annotated[str, typer.Option(metavar="IRI", help="What every IRI starts with.")] = "https://kg.example.com/",
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Turn one file into N-Quads. Needs no project and keeps no state."""
-    result = freshgraph.quadify_file(mapping, file, out or sys.stdout.buffer, date=date, base=base)
+    """Turn one file into N-Quads, or by R2RML a database. Needs no project and keeps no state."""
+    is_r2rml = mapping.suffix.lower() in (".ttl", ".r2rml", ".nt")
+    if is_r2rml and conn_id and not (file or date):
+        result = freshgraph.quadify_r2rml(mapping, conn_id, out or sys.stdout.buffer, base=base)
+    elif file and not (is_r2rml or conn_id):
+        result = freshgraph.quadify_file(mapping, file, out or sys.stdout.buffer, date=date, base=base)
+    else:
+        raise UsageError("Give a mapping in YAML or JSON a FILE. Give one in R2RML (.ttl) --conn-id, and no --date.")
     if out:
         printed_json(context, as_json, result)
 

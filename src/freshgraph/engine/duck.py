@@ -3,7 +3,7 @@
 import glob
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -89,9 +89,10 @@ class Engine:
             )
         )
 
-    def stream(self, query: Sql, rows: int = 2048) -> Iterator[Any]:
-        """Arrow batches. Any other statement on this engine ends the stream."""
-        yield from self.connection.sql(query).to_arrow_reader(rows)
+    def stream(self, query: Sql, rows: int = 2048) -> Generator[Any, None, None]:
+        """Arrow batches. The engine takes no other statement until the stream is read or closed."""
+        with self.connection.sql(query).to_arrow_reader(rows) as batches:
+            yield from batches
 
     @contextmanager
     def on_worker(self) -> Iterator[None]:

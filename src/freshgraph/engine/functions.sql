@@ -25,6 +25,12 @@ CREATE MACRO double_text(x) AS
          WHEN isinf(x) THEN CASE WHEN x > 0 THEN 'INF' ELSE '-INF' END
          WHEN x = trunc(x) AND abs(x) < 1e18 THEN CAST(CAST(x AS BIGINT) AS VARCHAR)
          ELSE CAST(x AS VARCHAR) END;
+CREATE MACRO scientific_text(t) AS  -- XSD's canonical double, 1.5E0, from `double_text`
+    CASE WHEN t IN ('NaN', 'INF', '-INF') THEN t WHEN t = '0' THEN '0.0E0' ELSE list_transform(
+        [regexp_replace(t, '^-|\.|e.*', '', 'g')], lambda digits: concat(
+            regexp_extract(t, '^-'), ltrim(digits, '0')[1], '.', coalesce(nullif(trim(digits, '0')[2:], ''), '0'), 'E',
+            length(regexp_extract(t, '\d+')) - 1 - length(regexp_extract(digits, '^0*'))
+                + coalesce(TRY_CAST(split_part(t, 'e', 2) AS INTEGER), 0)))[1] END;
 CREATE MACRO local_text(ts) AS replace(CAST(ts AS VARCHAR), ' ', 'T');
 CREATE MACRO instant_text(ts) AS local_text(ts) || 'Z';
 

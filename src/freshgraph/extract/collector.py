@@ -1,6 +1,7 @@
 """Gathers what the readers find into the one relation `input_rows`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,7 @@ import duckdb
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import cell_of
+from freshgraph.extract.cells import Kind, cell, cell_of
 from freshgraph.extract.columns import Columns, blank
 from freshgraph.extract.request import Request
 from freshgraph.progress import Advance
@@ -21,9 +22,13 @@ BATCH_CELLS = 400_000
 
 @dataclass(frozen=True)
 class Ready:
-    """An Arrow column that already holds cells."""
+    """An Arrow column that already holds cells, or from whose value `$v` a template of SQL makes one."""
 
     cells: Any
+    template: str = "$v"
+
+    def __len__(self) -> int:
+        return len(self.cells)
 
 
 class Collector:
@@ -78,27 +83,14 @@ class Collector:
         """Copy in one batch: an Arrow column for each name in the header, then row numbers and faults."""
         import pyarrow as pa
 
-        arrays = {f"v{i}": each.cells if isinstance(each, Ready) else each for i, each in enumerate(values)}
-        arrays |= {"_row": rows, "_fault": pa.nulls(len(rows), pa.string()) if faults is None else faults}
-        connection = self.engine.connection
-        try:
-            connection.register("arriving", pa.table(arrays))
-            types = connection.sql("FROM arriving").types
-            cells = [
-                Sql(f"v{i}") if isinstance(each, Ready) else cell_of(Sql(f"v{i}"), types[i])
-                for i, each in enumerate(values)
-            ]
+        faults = pa.nulls(len(rows), pa.string()) if faults is None else faults
+        with arriving(self.engine, place, values, _row=rows, _fault=faults) as cells:
             kept = self.engine.value(
                 "INSERT INTO spooled_rows SELECT $place, _row, _fault, $cells FROM arriving WHERE $kept",
                 place=place,
                 cells=self.columns.selection(header, positions, cells),
                 kept=_kept(positions, cells) if may_be_blank else True,
             )
-        except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.DataError) as error:
-            cause = str(error).partition("\n")[0]
-            raise SourceError(f"{place}: a column cannot be read ({cause}). Give it as text.") from error
-        finally:
-            connection.unregister("arriving")
         self.count(kept)
         self._spooled |= kept > 0
 
@@ -113,6 +105,30 @@ class Collector:
             self.engine.table("sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit)
             rows = Sql("FROM sampled_rows")
         self.engine.view("input_rows", "SELECT * $shared FROM ($rows)", shared=self.shared, rows=rows)
+
+
+@contextmanager
+def arriving(
+    engine: Engine, place: str, values: Sequence[Any], *, keep_empty: bool = False, **others: Any
+) -> Iterator[list[Sql]]:
+    """Arrow columns as the relation `arriving`, and the cell of each of the `values`."""
+    import pyarrow as pa
+
+    arrays = {f"v{i}": each.cells if isinstance(each, Ready) else each for i, each in enumerate(values)}
+
+    def cell_at(name: Sql, value: Any, column_type: Any) -> Sql:
+        if isinstance(value, Ready):
+            return sql(value.template, v=name)
+        return cell(name, Kind.TEXT) if keep_empty and column_type.id == "varchar" else cell_of(name, column_type)
+
+    try:
+        engine.connection.register("arriving", pa.table(arrays | others))
+        yield list(map(cell_at, map(Sql, arrays), values, engine.connection.sql("FROM arriving").types))
+    except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.DataError) as error:
+        cause = str(error).partition("\n")[0]
+        raise SourceError(f"{place}: a column cannot be read ({cause}). Give it as text.") from error
+    finally:
+        engine.connection.unregister("arriving")
 
 
 def _kept(positions: dict[str, int], cells: Sequence[Sql]) -> Sql:

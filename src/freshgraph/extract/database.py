@@ -1,29 +1,24 @@
 """A table or query behind an Airflow connection."""
 
 import re
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+import duckdb
+import pyarrow as pa
 from sqlparse import lexer, tokens
 
 from freshgraph.errors import FreshgraphError, SourceError
 from freshgraph.extract.collector import Collector
-from freshgraph.extract.dialects import DIALECTS, Dialect
+from freshgraph.extract.dialects import DIALECTS, Dialect, Postgres
 from freshgraph.extract.failures import failure
-from freshgraph.extract.objects import add_objects
+from freshgraph.extract.objects import columns_of
+from freshgraph.extract.postgres_copy import can_copy, copied
 from freshgraph.extract.pushdown import window_clause
 from freshgraph.extract.request import Request
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
-
-
-@dataclass(frozen=True)
-class _Batch:
-    header: list[str]
-    positions: dict[str, int]
-    rows: Sequence[Sequence[Any]]
 
 
 Rewrite = Callable[[Dialect, str], str]
@@ -36,30 +31,28 @@ def place_of(request: Request, conn_id: str) -> str:
 
 
 def read_database(collector: Collector, conn_id: str, rewrite: Rewrite = lambda _, source: source) -> None:
-    place = place_of(collector.request, conn_id)
-    row = 1
-    with closing(_batches(collector, conn_id, place, rewrite)) as batches:
-        for batch in batches:
-            add_objects(collector, place, batch.header, batch.positions, batch.rows, row)
-            row += len(batch.rows)
-            if collector.full:
-                break
+    request = collector.request
+    place, extract = place_of(request, conn_id), request.mapping.extract
+    with connected(
+        conn_id, place, f'Check the connection "{conn_id}", and the mapping\'s "table:" or "query:".'
+    ) as dialect:
+        table, query = (text and _dated(request, text) for text in (extract.table, extract.query))
+        _select(collector, dialect, place, rewrite(dialect, from_clause(dialect, place, table=table, query=query)))
 
 
-def _batches(collector: Collector, conn_id: str, place: str, rewrite: Rewrite) -> Generator[_Batch, None, None]:
-    """Everything that touches the driver, so that only its faults are blamed on the source."""
+@contextmanager
+def connected(conn_id: str, place: str, remedy: str) -> Iterator[Dialect]:
+    """Any fault within, other than ours or a lack of room, is blamed on the source."""
     from freshgraph.airflow.connections import find_database
 
     database = find_database(conn_id)
     connection = None
     try:
         connection = database.connect()
-        dialect = DIALECTS.get(database.kind, Dialect)(connection, database.quotes)
-        yield from _select(collector, dialect, place, rewrite(dialect, _source(collector.request, dialect, place)))
-    except FreshgraphError:
+        yield DIALECTS.get(database.kind, Dialect)(connection, database.quotes)
+    except (FreshgraphError, duckdb.OutOfMemoryException, duckdb.IOException):
         raise
     except Exception as error:
-        remedy = f'Check the connection "{conn_id}", and the mapping\'s "table:" or "query:".'
         raise failure(place, error, remedy, database.secrets) from None
     finally:
         if connection is not None:
@@ -67,12 +60,39 @@ def _batches(collector: Collector, conn_id: str, place: str, rewrite: Rewrite) -
                 connection.close()
 
 
-def _select(collector: Collector, dialect: Dialect, place: str, source: str) -> Generator[_Batch, None, None]:
-    request, mapping = collector.request, collector.request.mapping
+def describe(dialect: Dialect, source: str) -> Sequence[Any]:
     probe = dialect.connection.cursor()
     probe.execute(f"SELECT * FROM {source} WHERE 1 = 0")
-    description = probe.description
+    description: Sequence[Any] = probe.description
     probe.fetchall()
+    return description
+
+
+def fetch(
+    dialect: Dialect, statement: str, parameters: list[Any], types: list[Any], size: int, place: str, header: list[str]
+) -> Generator[list[Any], None, None]:
+    """Batches of columns, fit for `Collector.add`. `size` is a wish."""
+    if isinstance(dialect, Postgres) and can_copy(dialect.connection, types):
+        yield from copied(dialect.connection, statement, parameters, types)
+        return
+    parsers = list(map(dialect.parser, types))
+    cursor = dialect.streaming_cursor()
+    try:
+        cursor.execute(statement, *([tuple(parameters)] if parameters else []))
+        while rows := cursor.fetchmany(size):
+            if isinstance(rows[0], dict):
+                rows = [list(row.values()) for row in rows]
+            if any(parsers):
+                rows = [[parse(v) if parse else v for parse, v in zip(parsers, row, strict=True)] for row in rows]
+            yield columns_of(rows, place, header)
+    finally:
+        with suppress(Exception):
+            cursor.close()
+
+
+def _select(collector: Collector, dialect: Dialect, place: str, source: str) -> None:
+    request, mapping = collector.request, collector.request.mapping
+    description = describe(dialect, source)
     names = dialect.header(description)
     found = collector.columns.match(place, names)
     wanted = list(range(len(names))) if mapping.keyless else sorted(set(found.values()))
@@ -93,28 +113,20 @@ def _select(collector: Collector, dialect: Dialect, place: str, source: str) -> 
 
     header = [names[i] for i in wanted]
     positions = {column: wanted.index(i) for column, i in found.items()}
-    parsers = [dialect.parser(description[i][1]) for i in wanted]
-    cursor = dialect.streaming_cursor()
-    try:
-        cursor.execute(statement, *([tuple(parameters)] if parameters else []))
-        while rows := cursor.fetchmany(collector.batch_rows(len(header))):
-            if isinstance(rows[0], dict):
-                rows = [list(row.values()) for row in rows]
-            if any(parsers):
-                rows = [[parse(v) if parse else v for parse, v in zip(parsers, row, strict=True)] for row in rows]
-            yield _Batch(header, positions, rows)
-    finally:
-        with suppress(Exception):
-            cursor.close()
+    types, row = [description[i][1] for i in wanted], 1
+    size = collector.batch_rows(len(header))
+    with closing(fetch(dialect, statement, parameters, types, size, place, header)) as batches:
+        for columns in batches:
+            collector.add(place, header, positions, columns, pa.arange(row, row := row + len(columns[0])))
+            if collector.full:
+                break
 
 
-def _source(request: Request, dialect: Dialect, place: str) -> str:
-    """What follows FROM."""
-    extract = request.mapping.extract
-    if extract.query:
+def from_clause(dialect: Dialect, place: str, *, table: str | None, query: str | None) -> str:
+    if query:
         # The line end closes a comment on the query's last line.
-        return f"(\n{_without_semicolon(_dated(request, extract.query))}\n) source_query"
-    table = _dated(request, extract.table or "").strip()
+        return f"(\n{_without_semicolon(query)}\n) source_query"
+    table = (table or "").strip()
     if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", table):
         raise SourceError(f'{place}: this is not a table\'s name. Write schema.table, or put SQL under "query:".')
     return ".".join(_name(dialect, part) for part in re.findall(_NAME_PART, table))

@@ -40,8 +40,11 @@ def add_objects(
     first: int,
 ) -> None:
     """Add rows of Python values, numbered from `first`."""
-    columns = [column_of(values, place, name) for name, values in zip(header, zip(*rows, strict=True), strict=True)]
-    collector.add(place, header, positions, columns, pa.arange(first, first + len(rows)))
+    collector.add(place, header, positions, columns_of(rows, place, header), pa.arange(first, first + len(rows)))
+
+
+def columns_of(rows: Sequence[Sequence[Any]], place: str, header: Sequence[str]) -> list[Any]:
+    return [column_of(values, place, name) for name, values in zip(header, zip(*rows, strict=True), strict=True)]
 
 
 def column_of(values: Sequence[Any], place: str, name: str) -> Any:

@@ -72,6 +72,11 @@ def iri(value: Value) -> Sql:
     return value.sql(template, plain=_iri_pattern(_UNRESERVED), rare=value.rare(rare))
 
 
+def is_iri(text: Sql, *, ascii_only: bool = False) -> Sql:
+    """Whether it is an absolute IRI as it stands."""
+    return sql("regexp_full_match($text, $iri)", text=text, iri=_iri_pattern(_UNRESERVED + _UCS * (not ascii_only)))
+
+
 def _iri_pattern(unreserved: str) -> str:
     def run(extra: str) -> str:
         return rf"(?:[{unreserved}!$&'()*+,;={extra}]|%[0-9A-Fa-f]{{2}})"

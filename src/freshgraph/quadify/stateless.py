@@ -1,10 +1,8 @@
 """One file to N-Quads in its dated graph, with no project and no ledger."""
 
 import logging
-import re
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
 from importlib import import_module
@@ -14,12 +12,13 @@ from typing import Any, BinaryIO
 
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
-from freshgraph.engine.duck import Engine, open_engine, text_bytes
+from freshgraph.engine.duck import Engine, open_engine
 from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.dated import Objects, by_subject, dated_objects, record_iri
 from freshgraph.quadify.keys import keyed_rows
+from freshgraph.quadify.lines import Lines
 from freshgraph.quadify.names import term
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import faults_query, screen
@@ -28,34 +27,28 @@ from freshgraph.quadify.validity import WITHDRAWN, delete_signal
 from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)
-MEMORY = 1_500_000_000
-BATCH_CELLS = 90_000
-QUEUED_BYTES = 64_000_000
-LINES_AT_ONCE = 8192
 MAX_LISTED = 100
-_LINE_END = re.compile(b"\n")
 
 
-def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: str) -> FileResult:
-    source = {
-        "path": str(file),
-        "conn_id": None,
-        "table": None,
-        "query": None,
-        "callable": None,
-        "mode": "snapshot",
-    }
-    mapping = mapping.model_copy(update={"extract": mapping.extract.model_copy(update=source)})
+def file_request(mapping: Mapping, file: Path, day: date) -> Request:
+    source = {"path": str(file), "mode": "snapshot"} | dict.fromkeys(("conn_id", "table", "query", "callable"))
+    return Request(
+        mapping.model_copy(update={"extract": mapping.extract.model_copy(update=source)}), Path.cwd(), (day,)
+    )
+
+
+def write_quads(request: Request, out: BinaryIO, base: str) -> FileResult:
+    """Into the graph of the request's day."""
+    mapping, day = request.mapping, request.days[-1]
     rendering = Rendering(base=base, mapping=mapping, entities={})
-    request = Request(mapping, Path.cwd(), (day,))
-    with open_engine(MEMORY) as engine, scanning(request), ThreadPoolExecutor(1) as writer:
+    with open_engine() as engine, scanning(request), ThreadPoolExecutor(1) as writer:
         # Arrow takes as long to import as a large Parquet file takes to screen, so do both at once.
         writer.submit(import_module, "pyarrow.compute")
-        with progress.step(f"Reading {file.name}"):
+        with progress.step("Reading rows"):
             read_source(engine, request)
             engine.view("batch", keyed_rows(mapping))
             set_aside = screen(engine, mapping, by_version=False)
-        records, unfit = _Lines(engine, rendering, day, out, writer).write_good_rows()
+        records, unfit = _Rows(engine, rendering, day, out, writer).write_good_rows()
         if set_aside or unfit:
             for fault in engine.rows(faults_query(rendering.terms, MAX_LISTED)):
                 log.warning("%s", describe_fault(*fault))
@@ -63,18 +56,14 @@ def write_quads(mapping: Mapping, file: Path, out: BinaryIO, day: date, base: st
     return FileResult(records=records, rejected=set_aside + unfit)
 
 
-class _Lines:
-    """SQL makes the terms and Arrow joins them into lines: lines made in SQL are copied twice more on their way out."""
-
+class _Rows:
     def __init__(self, engine: Engine, rendering: Rendering, day: date, out: BinaryIO, writer: Executor) -> None:
-        self.engine, self.rendering, self.out, self.writer = engine, rendering, out, writer
+        self.engine, self.rendering = engine, rendering
         self.subjects = by_subject(rendering, _objects(rendering), record_iri(rendering))
         self.facts = [(nth, each) for nth, own in enumerate(self.subjects.values()) for each in _one_per_predicate(own)]
         end = f"<{rendering.names.dated_graphs(rendering.mapping.source_name)}{day}> .\n"
-        # From DuckDB, since making even one Arrow value in Python imports pandas.
-        constants = sql("SELECT unnest($texts)", texts=[end, " ", *(each.predicate for _, each in self.facts)])
-        self.graph, self.space, *self.predicates = (t for batch in engine.stream(constants) for t in batch.column(0))
-        self.writing: deque[Future[None]] = deque()
+        placed = enumerate(self.facts, 1 + len(self.subjects))
+        self.lines = Lines(engine, [(1 + nth, each.predicate, at, end) for at, (nth, each) in placed], out, writer)
 
     def write_good_rows(self) -> tuple[int, int]:
         """Returns the number of records, and of those with a cell that did not fit."""
@@ -84,8 +73,7 @@ class _Lines:
             for batch in self._batches(self.rendering.terms, rest) if rest else ():
                 unfit += batch.num_rows - batch.column(0).null_count
                 self._queue(batch, count)
-            for each in self.writing:
-                each.result()
+            self.lines.finish()
         return count.done, unfit
 
     def _write_plain_rows(self, count: progress.Advance) -> Sql | None:
@@ -118,35 +106,11 @@ class _Lines:
             terms=term_columns(terms),
             rows=rows,
         )
-        return self.engine.stream(query, rows=max(BATCH_CELLS // len(self.facts), 512))
+        return self.engine.stream(query, self.lines.batch_rows)
 
     def _queue(self, batch: Any, count: progress.Advance) -> None:
-        self.writing.append(self.writer.submit(self._write, batch))
-        if len(self.writing) * batch.nbytes > QUEUED_BYTES:
-            self.writing.popleft().result()
+        self.lines.queue(batch)
         count(batch.num_rows)
-
-    def _write(self, batch: Any) -> None:
-        import pyarrow.compute as pc
-
-        objects = batch.columns[1 + len(self.subjects) :]
-        for (nth, _), predicate, terms in zip(self.facts, self.predicates, objects, strict=True):
-            for subjects, members in _one_to_a_row(batch.column(1 + nth), terms):
-                lines = pc.binary_join_element_wise(subjects, predicate, members, self.graph, self.space)
-                self.out.write(text_bytes(lines))
-
-
-def _one_to_a_row(subjects: Any, terms: Any) -> Iterator[tuple[Any, Any]]:
-    """A set's members are on lines of their own."""
-    import pyarrow.compute as pc
-
-    if not _LINE_END.search(text_bytes(terms)):
-        yield subjects, terms
-        return
-    sets = pc.split_pattern(terms, "\n")
-    owners, members = pc.list_parent_indices(sets), sets.flatten()
-    for start in range(0, len(members), LINES_AT_ONCE):
-        yield subjects.take(owners.slice(start, LINES_AT_ONCE)), members.slice(start, LINES_AT_ONCE)
 
 
 def _objects(rendering: Rendering) -> list[Objects]:

@@ -265,10 +265,15 @@ def _term(value: Value, spec: Property) -> Sql:
     if spec.language:
         return _between('"', lexical.string(value), f'"@{spec.language}')
     if spec.obj_datatype is None:
-        cases = joined((f"WHEN {int(kind)} THEN '\"^^<{XSD}{name}>'" for kind, name in _NATURAL_TYPES.items()), " ")
-        return _between('"', lexical.natural(value), Sql(f"CASE {value.cell}.kind {cases} ELSE '\"' END"))
+        return _between('"', lexical.natural(value), natural_ending(value))
     read, _ = _DATATYPES.get(spec.obj_datatype.removeprefix(XSD), (lexical.string, ""))
     return _between('"', read(value), '"' if spec.obj_datatype == XSD + "string" else f'"^^<{spec.obj_datatype}>')
+
+
+def natural_ending(value: Value) -> Sql:
+    """What follows the text of a literal that has its cell's own datatype."""
+    cases = joined((f"WHEN {int(kind)} THEN '\"^^<{XSD}{name}>'" for kind, name in _NATURAL_TYPES.items()), " ")
+    return Sql(f"CASE {value.cell}.kind {cases} ELSE '\"' END")
 
 
 def _between(opening: str, text: Sql, closing: str) -> Sql:
