@@ -84,4 +84,4 @@ def median(runs: list[Measurement]) -> Measurement:
 def steady(once: Callable[[], Measurement]) -> Measurement:
     """The median of three where a run is short enough for noise to matter, else one run."""
     first = once()
-    return first if first.seconds > 4 else median([first, once(), once()])
+    return first if first.seconds > 10 else median([first, once(), once()])

@@ -20,6 +20,7 @@ from benchmarks import (
     startup,
     sweep,
     traffic,
+    validation,
 )
 from benchmarks.bench import Bench
 
@@ -50,5 +51,6 @@ PARTS: dict[str, Callable[[Bench, Path], None]] = {
     ),
     "pages": lambda bench, folder: pages.run(bench.report, folder),
     "postgres": lambda bench, folder: postgres.run(bench.report, folder, bench.scale),
+    "validation": validation.run,
     "as_of": as_of.run,
 }

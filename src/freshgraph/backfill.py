@@ -20,7 +20,7 @@ class Backfill:
         self.run, self.source = run, source
         self.waiting: list[Batch] = []
         self.quiet_days = 0
-        self.can_share = not run.config.mapping(source).extract.has_events
+        self.can_share = not (run.config.mapping(source).extract.has_events or run.config.shapes)
 
     def fill(self, first: date, last: date) -> None:
         if last < first:

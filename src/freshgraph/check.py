@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.targets import OxigraphSettings
 from freshgraph.engine.sql import Sql
-from freshgraph.errors import FreshgraphError, MissingFile, TransientError
+from freshgraph.errors import FreshgraphError, MissingFile, TransientError, UsageError
 from freshgraph.extract.full_read import NO_FULL_READ, as_snapshot
 from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
@@ -51,6 +52,8 @@ def check_project(run: Run) -> Iterator[Finding]:
             yield from _check_source(run, as_snapshot(mapping), "snapshot")
         elif not mapping.extract.full_read and mapping.reconcile != "off":
             yield Finding(name, "warning", f'{NO_FULL_READ} Or set "reconcile: off".')
+    if config.shapes:
+        yield from _check_shapes(config.shapes)
     for name in head.sources:
         state = run.ledger.state(head, name)
         if name not in config.mappings and name not in config.broken and state.records:
@@ -61,6 +64,19 @@ def check_project(run: Run) -> Iterator[Finding]:
             yield from _check_target(run, name, readable=readable)
         except FreshgraphError as error:
             yield Finding(name, "failed", str(error))
+
+
+def _check_shapes(files: list[Path]) -> Iterator[Finding]:
+    try:
+        from freshgraph.shapes.library import Shapes
+
+        shapes = Shapes(files)
+        shapes.try_out()
+    except UsageError as error:
+        yield Finding("shapes", "invalid", str(error))
+        return
+    yield Finding("shapes", "ok", f"Read {len(files)} file(s).")
+    yield from (Finding("shapes", "warning", sentence) for sentence in shapes.skipped)
 
 
 def _check_target(run: Run, name: str, *, readable: bool) -> Iterator[Finding]:

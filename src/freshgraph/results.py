@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
+
+Syntax = Literal["nquads", "trig", "turtle", "jsonld"]
 
 
 @dataclass
@@ -47,7 +50,7 @@ class RunResult:
     moved: int = 0
     """Records that joined or left an entity."""
     asked: int = 0
-    """Reviews opened for stewards."""
+    """Reviews opened for stewards, and for entities that break a shape."""
     decisions: list[str] = field(default_factory=list)
     """The ids of the stewards' decisions that it recorded."""
     erasures: list[str] = field(default_factory=list)
@@ -92,6 +95,24 @@ class Generation:
 class FileResult:
     records: int
     rejected: int
+
+
+@dataclass(frozen=True)
+class Added:
+    source: str
+    file: str
+    mapping: str
+    """The file's text."""
+    unsure: list[str]
+    quads: list[str]
+    """Those of its first rows."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    files: dict[str, str]
+    """Each with its text."""
+    not_carried_over: list[str]
 
 
 def describe_fault(place: str, row: int, column: str | None, value: str | None, cause: str) -> str:

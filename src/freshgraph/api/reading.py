@@ -4,18 +4,21 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from freshgraph import progress
 from freshgraph.api.base import Base, Known
+from freshgraph.config.vocabulary import PREFIXES
 from freshgraph.errors import TransientError, UsageError
 from freshgraph.files import Location, Moment, Output, as_moment, opened
 from freshgraph.ledger.past import Past
+from freshgraph.quadify.formats import write_rdf
 from freshgraph.quadify.names import Names
-from freshgraph.quadify.nquads import nquads
 from freshgraph.quadify.search import Hit, search
 from freshgraph.resolve.describe import Entity, describe, known_record
 from freshgraph.resolve.weave import projection
+from freshgraph.results import Syntax
+from freshgraph.shapes.derived import write_shapes
 from freshgraph.targets.query import Answer
 from freshgraph.temporal.arangodb import write_collections
 from freshgraph.temporal.asking import ask
@@ -24,6 +27,7 @@ from freshgraph.temporal.events import EventsWritten, write_events
 from freshgraph.temporal.periods import Timeline, timeline_of
 
 log = logging.getLogger(__name__)
+_SYNTAXES: dict[str, Syntax] = {".trig": "trig", ".ttl": "turtle", ".jsonld": "jsonld"}
 
 
 class Reading(Base):
@@ -55,13 +59,27 @@ class Reading(Base):
                 )
             return store.query(sparql, loader.names, self.config.settings.prefixes)
 
-    def export(self, out: Output, *, as_of: Moment | None = None, known_at: Known | None = None) -> int:
-        """Write every graph as N-Quads, from the ledger alone, and return the number of quads."""
+    def export(
+        self, out: Output, *, format: Syntax | None = None, as_of: Moment | None = None, known_at: Known | None = None
+    ) -> int:
+        """Write every graph, from the ledger alone, and return the number of quads. Turtle has only `current`.
+
+        Without a `format`, the file's name decides, and failing that it is N-Quads.
+        """
+        syntax = format or _SYNTAXES.get(Path(str(out).lower().removesuffix(".gz")).suffix, "nquads")
+        if syntax not in get_args(Syntax):
+            raise UsageError(f'"{syntax}" is not a format. Formats: {", ".join(get_args(Syntax))}.')
+        prefixes = {name: PREFIXES[name] for name in ("fg", "owl", "prov", "rdf", "schema", "xsd")}
         with self._view(as_of, known_at) as draft, opened(out) as stream, progress.counted("Exporting quads") as count:
-            for quads in projection(draft):
-                for buffer in nquads(draft.engine, quads, count):
-                    stream.write(buffer)
+            parts = projection(draft, only_current=syntax == "turtle")
+            write_rdf(draft.engine, parts, stream, syntax, prefixes | self.config.settings.prefixes, count)
             return count.done
+
+    def export_shapes(self, out: Output) -> int:
+        """Write SHACL shapes and a vocabulary that follow from the mappings, as Turtle. Counts the node shapes."""
+        self._named(())
+        with self._view() as draft, opened(out) as stream:
+            return write_shapes(draft, self.config, stream)
 
     def export_arangodb(self, folder: Location, *, known_at: Known | None = None) -> dict[str, int]:
         """Write vertices and edges with their valid times, for `arangoimport`. Returns each collection's size."""

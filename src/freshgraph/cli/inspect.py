@@ -52,14 +52,25 @@ def query(
 def export(
     context: typer.Context,
     out: Out = None,
-    style: Annotated[Literal["nquads", "arangodb"], typer.Option("--format")] = "nquads",
+    style: Annotated[
+        Literal["nquads", "trig", "turtle", "jsonld", "arangodb"] | None,
+        typer.Option("--format", help="Default: by the name of OUT, else nquads. Turtle has only `current`."),
+    ] = None,
+    shapes: Annotated[bool, typer.Option("--shapes", help="Write SHACL shapes and a vocabulary instead.")] = False,
     as_of: AsOf = None,
     known_at: KnownAt = None,
     as_json: Json = False,
 ) -> None:
-    """Write every graph as N-Quads, or a folder of vertices and edges for ArangoDB, from the ledger."""
-    if style == "nquads":
-        quads = open_project(context).export(out or sys.stdout.buffer, as_of=as_of, known_at=known_at)
+    """Write every graph as RDF, or a folder of vertices and edges for ArangoDB, from the ledger."""
+    if shapes:
+        if style not in (None, "turtle") or as_of or known_at:
+            raise UsageError("--shapes writes Turtle, from today's mappings. Leave out the other options.")
+        written = open_project(context).export_shapes(out or sys.stdout.buffer)
+        if out and not printed_json(context, as_json, {"shapes": written}):
+            print(f"Wrote {written:,} shapes to {out}.")
+        return
+    if style != "arangodb":
+        quads = open_project(context).export(out or sys.stdout.buffer, format=style, as_of=as_of, known_at=known_at)
         if out and not printed_json(context, as_json, {"quads": quads}):
             print(f"Wrote {quads:,} quads to {out}.")
         return

@@ -29,15 +29,25 @@ def _embedded_store() -> dict[str, TargetSettings]:
 
 class Settings(Model):
     base: Annotated[str, AfterValidator(checked_base)]
+    """The start of [every IRI](graph.md). Changing it needs [approval](guarantees.md#held-batches)."""
     ledger: Text = "state/ledger"
+    """The [ledger](ledger.md): a folder that every worker reaches, or `s3://bucket/prefix`."""
     ledger_conn_id: Text | None = None
+    """For a ledger [on S3](ledger.md#on-s3): an Airflow connection, in place of AWS's own chain."""
     ledger_cache: Text | None = None
+    """For a ledger on S3: a private folder on each worker that keeps copies of its files."""
     targets: dict[Name, TargetSettings] = Field(default_factory=_embedded_store)
+    """The [stores](targets.md) to keep in step, by name. By default `graph: {type: oxigraph, path: state/graph}`."""
     prefixes: dict[str, str] = {}
+    """For all mappings, and for `freshgraph query`."""
     alerts: AlertSettings = Field(default_factory=AlertSettings)
+    """Thresholds and notifiers for all sources."""
     memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
+    """The SQL engine's limit. Beyond it a step spills to `TMPDIR`."""
     engine: Literal["duckdb", "spark"] = "duckdb"
+    """`duckdb`, or [`spark`](spark.md) for a cluster."""
     spark: SparkSettings = Field(default_factory=SparkSettings)
+    """For that engine."""
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
@@ -73,6 +83,11 @@ class ProjectConfig:
         if source not in self.mappings:
             raise UsageError(f'No source is called "{source}". {suggest(source, self.mappings, "Sources")}')
         return self.mappings[source]
+
+    @property
+    def shapes(self) -> list[Path]:
+        found = (self.root / "shapes").rglob("*")
+        return sorted(path for path in found if path.suffix.lower() == ".ttl" and not path.name.startswith("."))
 
     def with_parts(self, sources: Iterable[str]) -> list[str]:
         """Each of these, followed by those in its `also`."""

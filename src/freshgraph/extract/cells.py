@@ -29,6 +29,8 @@ class Kind(IntEnum):
     ERASED = 13  # it named a record that has been erased; its text is NULL
 
 
+STOPPED = 128
+"""Added to the kind of a cell whose value a shape keeps out of the graph."""
 CELL = Sql("STRUCT(text VARCHAR, kind UTINYINT)")
 PREFIX = "c:"
 CELLS_WITHHELD = "Cells that could belong to an unmapped column were not kept."

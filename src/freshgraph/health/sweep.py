@@ -9,9 +9,9 @@ from freshgraph.config.cadence import allowance
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import parquet
-from freshgraph.engine.sql import sql, steps_beside
+from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.errors import FreshgraphError, TransientError, UsageError
-from freshgraph.extract.batch import extract_batch, start_of, use_batch
+from freshgraph.extract.batch import extract_batch, start_of
 from freshgraph.extract.cells import cell_columns
 from freshgraph.extract.full_read import NO_FULL_READ, as_snapshot
 from freshgraph.extract.places import files_of
@@ -30,6 +30,7 @@ from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import rendering_for
 from freshgraph.quadify.screen import screen
+from freshgraph.quadify.stops import Stops
 from freshgraph.resolve.reviews import approved_rows, close_reviews, latest_reviews, record_reviews
 from freshgraph.results import DRIFT, SweepCounts
 from freshgraph.runs import Run
@@ -98,11 +99,15 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
 
     batches = Batches(Folder(engine.scratch), source)
     if rendering.mapping.extract.mode == "cdc":
-        batch = _read_beside_stream(draft, config, rendering.mapping, batches, at, day)
+        batch, rows = _read_beside_stream(draft, config, rendering.mapping, batches, at, day)
     else:
         with engine.on_worker():
             batch = extract_batch(draft, config, rendering.mapping, batches, Position(), day, None)
-        use_batch(engine, batches, batch.id)
+        rows = Sql(f"FROM {parquet([batches.rows(batch.id, engine.scratch)])}")
+    if draft.segments(source, "reviews"):
+        (stops := Stops(engine, rendering.mapping)).add_reviewed(draft)
+        rows = stops.marked(rows)
+    engine.view("batch", rows)
     screen(engine, rendering.mapping, by_version=False, approved=approved_rows(draft, source))
     scope = Scope(target, parts, at, until, _waiting(draft, rendering, receipt, marker), store.spelled, links)
     Comparison(draft, rendering, scope).find()
@@ -129,21 +134,19 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
 
 def _read_beside_stream(
     draft: Draft, config: ProjectConfig, mapping: Mapping, batches: Batches, at: datetime, day: date | None
-) -> Batch:
+) -> tuple[Batch, Sql]:
     """The stream is read second, so that it has every change that the full read saw."""
     engine = draft.engine
     with engine.on_worker():
         batch = extract_batch(draft, config, as_snapshot(mapping), batches, Position(), day, None)
     find_unread(draft, config, mapping, batches, at, batch.day)
     # The stream's own columns, such as its operation, are not in the full read.
-    engine.view(
-        "batch",
+    return batch, sql(
         "FROM $rows UNION ALL BY NAME SELECT $cells FROM ($none)",
         rows=parquet([batches.rows(batch.id, engine.scratch)]),
         cells=cell_columns(mapping.columns),
         none=no_rows("rows", mapping.columns),
     )
-    return batch
 
 
 def _rendering(run: Run, draft: Draft, source: str) -> Rendering:

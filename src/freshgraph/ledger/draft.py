@@ -63,6 +63,9 @@ class Draft:
             setattr(twin, name, copy.deepcopy(getattr(self, name)))
         return twin
 
+    def return_to(self, fork: "Draft") -> None:
+        vars(self).update(vars(fork.fork()))
+
     @property
     def sources(self) -> list[str]:
         """Those that have been run, in this draft too."""

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import partial
 
 from freshgraph import progress
 from freshgraph.config.mapping import Mapping
@@ -13,7 +14,7 @@ from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.erasure.batches import sifted_again
 from freshgraph.errors import UsageError
-from freshgraph.extract.batch import epoch_seconds, start_of, use_batch
+from freshgraph.extract.batch import epoch_seconds, start_of
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ERASURES, SourceState
@@ -26,6 +27,7 @@ from freshgraph.quadify.renderings import outdated_renderings, rendering_for
 from freshgraph.quadify.screen import screen
 from freshgraph.quadify.series import Eventful, Series
 from freshgraph.quadify.snapshot import Snapshot
+from freshgraph.quadify.stops import Stops
 from freshgraph.quadify.timing import note_run
 from freshgraph.quadify.undone import leave_out_rolled_back
 from freshgraph.quadify.validity import RETIRED
@@ -57,6 +59,23 @@ def apply_batch(
     before: Sequence[Batch] = (),
 ) -> Applied:
     """With no batch, only a change of config is applied. Those `before` share its generation, or raise Eventful."""
+    apply = partial(_apply, draft, config, source, batch, batches, before)
+    if not config.shapes:
+        return apply(None)
+    from freshgraph.shapes.enforce import apply_within_shapes
+
+    return apply_within_shapes(draft, config, config.mapping(source), apply)
+
+
+def _apply(
+    draft: Draft,
+    config: ProjectConfig,
+    source: str,
+    batch: Batch | None,
+    batches: Batches,
+    before: Sequence[Batch],
+    stops: Stops | None,
+) -> Applied:
     mapping, state = config.mapping(source), draft.state(source)
     rendering = rendering_for(draft, config, mapping)
     objections = [
@@ -74,11 +93,11 @@ def apply_batch(
         others_wait = bool(batch and batches.any_before((before or [batch])[0].id))
         series = Series(draft, rendering)
         for each in before:
-            if _screen(draft, mapping, each, batches) or not (each.rows or mapping.extract.versioned):
+            if _screen(draft, mapping, each, batches, stops) or not (each.rows or mapping.extract.versioned):
                 raise Eventful
             series.keep(intake := _take(draft, rendering, each, others_wait=others_wait))
             record_batch(draft, source, each.id, intake.rank, RunResult(sources={source: SourceCounts(each.rows)}))
-        set_aside = _screen(draft, mapping, None if overtaken else batch, batches)
+        set_aside = _screen(draft, mapping, None if overtaken else batch, batches, stops)
         intake = _take(draft, rendering, batch, others_wait=others_wait) if batch else take_nothing(draft, rendering)
         if before:
             intake = series.end(intake)
@@ -98,6 +117,7 @@ def apply_batch(
         set_aside=set_aside,
         whole=bool(batch and batch.whole),
         files=list(batch.files) if batch else [],
+        with_stops=bool(stops),
     )
 
     rows = batch.rows if batch else 0
@@ -177,15 +197,16 @@ def begin_era(state: SourceState, at: datetime) -> None:
     state.era, state.era_began, state.watermark = state.era + 1, at, None
 
 
-def _screen(draft: Draft, mapping: Mapping, batch: Batch | None, batches: Batches) -> int:
+def _screen(draft: Draft, mapping: Mapping, batch: Batch | None, batches: Batches, stops: Stops | None) -> int:
     """Returns how many rows were set aside."""
-    if not batch:
-        use_no_rows(draft, mapping)
-    elif batch.erased_in < draft.state(ERASURES).erased_in:
-        sifted = sifted_again(draft, batch, batches.rows(batch.id, draft.engine.scratch))
-        draft.engine.view("batch", Sql(f"FROM {parquet([sifted])}"))
+    if batch:
+        file = batches.rows(batch.id, draft.engine.scratch)
+        if batch.erased_in < draft.state(ERASURES).erased_in:
+            file = sifted_again(draft, batch, file)
+        rows = Sql(f"FROM {parquet([file])}")
+        draft.engine.view("batch", stops.marked(rows) if stops else rows)
     else:
-        use_batch(draft.engine, batches, batch.id)
+        use_no_rows(draft, mapping)
     approved = approved_rows(draft, mapping.source_name)
     return screen(draft.engine, mapping, by_version=mapping.extract.versioned, approved=approved)
 

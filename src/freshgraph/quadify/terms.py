@@ -13,7 +13,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.properties import Property
 from freshgraph.config.vocabulary import PREFIXES, XSD
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
-from freshgraph.extract.cells import Kind, cell, cell_column
+from freshgraph.extract.cells import STOPPED, Kind, cell, cell_column
 from freshgraph.quadify import lexical
 from freshgraph.quadify.lexical import Value
 
@@ -113,7 +113,7 @@ class TermColumn:
 
 def compile_terms(mapping: Mapping, *, plain_only: bool = False) -> list[TermColumn]:
     return [
-        TermColumn(Sql(f"t{index}"), column, spec, _unless_unchanged(column, objects, mapping), role, link)
+        TermColumn(Sql(f"t{index}"), column, spec, _unless_withheld(column, objects), role, link)
         for index, (column, spec, objects, role, link) in enumerate(_readings(mapping, plain_only))
     ]
 
@@ -177,10 +177,10 @@ def _delete_signals(mapping: Mapping) -> Iterator[_Reading]:
         yield deletes.merged_into, spec, merged, "merged_into", ""
 
 
-def _unless_unchanged(column: str, objects: Sql, mapping: Mapping) -> Sql:
-    if mapping.extract.mode != "cdc":
-        return objects
-    return Sql(f"CASE WHEN {cell_column(column)}.kind IS DISTINCT FROM {Kind.UNCHANGED:d} THEN {objects} END")
+def _unless_withheld(column: str, objects: Sql) -> Sql:
+    """A log left the value out, or a shape stopped it."""
+    kind = f"{cell_column(column)}.kind"
+    return Sql(f"CASE WHEN {kind} = {Kind.UNCHANGED:d} OR {kind} >= {STOPPED} THEN NULL ELSE {objects} END")
 
 
 def term_columns(terms: list[TermColumn]) -> Sql:

@@ -14,7 +14,8 @@ from freshgraph.quadify.intake import Intake, era_offset
 from freshgraph.quadify.publish import Published
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of, unfit
-from freshgraph.resolve.reviews import STEWARD_KINDS, latest_reviews, record_reviews
+from freshgraph.quadify.stops import is_stopped
+from freshgraph.resolve.reviews import BY_A_SHAPE, STEWARD_KINDS, latest_reviews, record_reviews
 from freshgraph.results import describe_fault
 
 STEPS = steps_beside(__file__)
@@ -39,10 +40,12 @@ def review_faults(
     set_aside: int,
     whole: bool,
     files: Sequence[str] = (),
+    with_stops: bool = False,
 ) -> Faults:
     """`whole` says that the batch is all of the source as it now is, so that a bad row not in it has gone.
 
-    `files` are those of a stream that it has read again, of which the same holds.
+    `files` are those of a stream that it has read again, of which the same holds. `with_stops` if the table `stops` has
+    the causes of stopped cells.
     """
     engine, mapping = draft.engine, rendering.mapping
     source = mapping.source_name
@@ -67,7 +70,12 @@ def review_faults(
                 "struct_pack(col := $column, value := $cell.text, misfit := $misfit, unfit := $unfit)",
                 column=term.column,
                 cell=cell_column(term.column),
-                misfit=term.misfit + (_BASE64 if term.column in maybe_base64 else ""),
+                misfit=sql(
+                    "if($stopped, $start, $otherwise)",
+                    stopped=is_stopped(term.column),
+                    start=BY_A_SHAPE,
+                    otherwise=term.misfit + (_BASE64 if term.column in maybe_base64 else ""),
+                ),
                 unfit=unfit(term, term.name),
             )
             for term in rendering.terms
@@ -77,11 +85,13 @@ def review_faults(
         cells = joined(f"{literal(column)}, {cell_column(column)}" for column in mapping.columns)
         seen.append(sql(STEPS["unreadable"], cells=cells, late=intake.late, by_version=by_version, **shared))
     engine.table("seen", Sql(f"SELECT * EXCLUDE (status) FROM (({joined(seen, ') UNION ALL BY NAME (')}))"))
+    if with_stops:
+        engine.table("seen", STEPS["with_causes"])
     engine.table(
         "reviewed",
         "FROM $all WHERE kind NOT IN $others",
         all=latest_reviews(draft, source),
-        others=("batch", "erasure", *STEWARD_KINDS),
+        others=("batch", "erasure", "shape", *STEWARD_KINDS),
     )
 
     gone = []

@@ -28,6 +28,10 @@ SELECT _id AS id, 'row' AS kind, _key, _place AS place, _row AS row, _fault AS c
 FROM set_aside LEFT JOIN newest USING (_key)
 QUALIFY row_number() OVER (PARTITION BY _id ORDER BY _key NULLS LAST) = 1;
 
+-- with_causes: a stopped cell's is its shape's message.
+SELECT s.* REPLACE (coalesce(t.cause, s.cause) AS cause) FROM seen AS s
+LEFT JOIN stops AS t ON s._key = t._key AND s.col = t.col AND s.value IS NOT DISTINCT FROM t.value;
+
 -- opened: faults that are news. One that is already history goes on record as resolved.
 SELECT s.* EXCLUDE (_standing), CASE WHEN _standing THEN 'open' ELSE 'resolved' END AS status
 FROM seen AS s LEFT JOIN reviewed AS r USING (id)

@@ -2,7 +2,7 @@
 
 import json
 
-from freshgraph.engine.sql import joined, sql
+from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
 from freshgraph.extract.batch import start_of
 from freshgraph.extract.cells import CELL, CELLS_WITHHELD, cell_column
@@ -11,7 +11,9 @@ from freshgraph.ledger.history import statements
 from freshgraph.quadify.apply import begin_era, mark_retired, record_batch, snapshot_rank, use_no_rows
 from freshgraph.quadify.intake import Intake
 from freshgraph.quadify.publish import publish
+from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
+from freshgraph.quadify.stops import released
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.records import stored_rendering
@@ -48,9 +50,18 @@ def retire(draft: Draft, source: str) -> RunResult:
 
 
 def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
-    """Apply a row as it was read, in place of its twins."""
+    """Apply a row as it was read, in place of its twins, or let in a value that a shape stopped."""
     engine, source = draft.engine, review.source
     rendering = stored_rendering(draft, source)
+    if review.kind == "shape":
+        close_reviews(draft, source, "approved", sql("id = $id", id=review.id), by)
+        draft.summary = f"{source}: violation accepted"
+        return RunResult()
+    if review.is_stopped_cell and review.column in rendering.mapping.columns:
+        _find_known(draft, rendering, review)
+        engine.table("fresh", released(Sql("known"), review.column or "", review.value, draft.generation))
+        close_reviews(draft, source, "approved", sql("id = $id", id=review.id), by)
+        return _publish_approved(draft, rendering)
     follows = rendering.mapping.extract.versioned
     this = sql("(FROM $reviews WHERE id = $id)", reviews=latest_reviews(draft, source), id=review.id)
     [(version, read_at, at)] = engine.rows("SELECT _version, _read_at, _at FROM $this", this=this)
@@ -73,7 +84,7 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
         )
     else:
         rank = sql("$version AS _version, $read_at AS _read_at, $at AS _at", **vars(snapshot_ranks(draft, source)[0]))
-    use_no_rows(draft, rendering.mapping)
+    _find_known(draft, rendering, review)
     engine.table(
         "fresh",
         "SELECT $key AS _key, $rank, CAST($generation AS BIGINT) AS _generation, 'row' AS _state,"
@@ -93,13 +104,6 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
             for column in rendering.mapping.columns
         ),
     )
-    engine.table("affected", "SELECT _key FROM fresh")
-    engine.table(
-        "known",
-        "FROM $stored WHERE _key = $key",
-        stored=statements(draft, rendering, deep=True),
-        key=review.key,
-    )
     twins = sql(
         "kind = 'row' AND _key = $key AND (_version = $version OR NOT $follows)",
         key=review.key,
@@ -108,6 +112,18 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
     )
     close_reviews(draft, source, "approved", sql("id = $id", id=review.id), by)
     close_reviews(draft, source, "rejected", twins, by)
+    return _publish_approved(draft, rendering)
+
+
+def _find_known(draft: Draft, rendering: Rendering, review: Review) -> None:
+    use_no_rows(draft, rendering.mapping)
+    draft.engine.table("affected", "SELECT $key AS _key", key=review.key)
+    stored = statements(draft, rendering, deep=True)
+    draft.engine.table("known", "FROM $stored WHERE _key = $key", stored=stored, key=review.key)
+
+
+def _publish_approved(draft: Draft, rendering: Rendering) -> RunResult:
+    source = rendering.mapping.source_name
     published = publish(draft, rendering, Intake(affected=1))
     review_faults(draft, rendering, Intake(affected=1), published, read_at=draft.now, set_aside=0, whole=False)
     draft.summary = f"{source}: row approved"

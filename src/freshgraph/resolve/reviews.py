@@ -11,8 +11,10 @@ from freshgraph.errors import UsageError
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
 
+BY_A_SHAPE = "A shape stops it:"
+"""How the cause begins for a cell or row that breaks one."""
 STEWARD_KINDS = ("conflict", "jump", "match", "cluster")
-KINDS = ("batch", "row", "cell", "different", "missing_in_source", "erasure", *STEWARD_KINDS)
+KINDS = ("batch", "row", "cell", "shape", "different", "missing_in_source", "erasure", *STEWARD_KINDS)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Review:
     opened_at: datetime
     decided_by: str | None
     detail: dict[str, Any]
+
+    @property
+    def is_stopped_cell(self) -> bool:
+        return self.kind == "cell" and self.cause.startswith(BY_A_SHAPE)
 
 
 def latest_reviews(draft: Draft, source: str) -> Sql:

@@ -1,6 +1,5 @@
 """The embedded store. Only one process can have it open, so everyone takes turns on a lock beside it."""
 
-import io
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -17,6 +16,7 @@ from freshgraph.config.vocabulary import PREFIXES
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import TargetMismatch, TransientError, UsageError
 from freshgraph.quadify.names import Names, term
+from freshgraph.quadify.nquads import as_file
 from freshgraph.targets.protocol import Limits, Load, Marker
 from freshgraph.targets.query import Answer, answer_of, evaluate
 
@@ -189,19 +189,4 @@ def open_oxigraph(path: Path) -> Iterator[OxigraphTarget]:
 
 
 def bulk_load(store: ox.Store, nquads: Iterable[memoryview]) -> None:
-    store.bulk_load(io.BufferedReader(_Stream(nquads), 1 << 20), ox.RdfFormat.N_QUADS)
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, buffers: Iterable[memoryview]) -> None:
-        self.buffers = (buffer for buffer in buffers if buffer)
-        self.rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, into: Any) -> int:
-        self.rest = self.rest or next(self.buffers, self.rest)
-        size = min(len(into), len(self.rest))
-        into[:size], self.rest = self.rest[:size], self.rest[size:]
-        return size
+    store.bulk_load(as_file(nquads), ox.RdfFormat.N_QUADS)

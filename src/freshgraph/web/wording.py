@@ -23,6 +23,7 @@ LABELS = {
     "batch": "Held batch",
     "row": "Bad row",
     "cell": "Bad cell",
+    "shape": "Breaks a shape",
     "erasure": "Erasure",
     "conflict": "Conflict",
     "jump": "Jump",

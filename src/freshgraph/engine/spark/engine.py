@@ -1,7 +1,7 @@
 """The engine whose statements run on executors. Its tables are Parquet files, which the worker knows as views."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,7 +74,7 @@ class SparkEngine(Engine):
         with self.on_worker():
             return super().write_parquet(rows, path, *options, **named)
 
-    def stream(self, query: Sql, rows: int = 2048) -> Iterator[Any]:
+    def stream(self, query: Sql, rows: int = 2048) -> Generator[Any, None, None]:
         return super().stream(query if self._on_worker else self._answered(query), rows)
 
     @contextmanager

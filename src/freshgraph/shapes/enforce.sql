@@ -1,0 +1,45 @@
+-- blamed: for each new violation, the batch's last row for that entity, and the cell that gave the value if one did.
+WITH news AS (
+    SELECT _key, predicate, value, message FROM violations JOIN judged USING (entity)
+    WHERE is_new AND stops AND source = $source
+), last_rows AS (
+    SELECT _key, $content AS content, [$cells] AS cells FROM $stored SEMI JOIN news USING (_key)
+    WHERE _generation = $generation AND _state = 'row'
+    QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC) = 1
+), matched AS (
+    SELECT *, list_filter(cells, lambda c: c.predicate = predicate) AS stating,
+           list_filter(stating, lambda c: list_contains(string_split(c.term, chr(10)), value)) AS giving
+    FROM news JOIN last_rows USING (_key)
+)
+SELECT _key, content, message, unnest(coalesce(nullif(giving, []), nullif(stating, []), [NULL])) AS cell FROM matched;
+
+-- stops: those cells, or else their rows. A cell that is stopped already did not mend the entity on its own.
+WITH marked AS (
+    SELECT b.*, bool_and(coalesce(cell.alone, false) AND s._key IS NULL) OVER (PARTITION BY b._key) AS by_cell
+    FROM blamed AS b
+    LEFT JOIN stops AS s ON b._key = s._key AND cell.col = s.col AND cell.text IS NOT DISTINCT FROM s.value
+), reasons AS (
+    SELECT _key, content, concat(cell.col || ': ', message) AS reason FROM marked WHERE NOT by_cell
+    UNION SELECT _key, content, concat(col, ' "', value, '": ', substr(cause, length($start) + 2))
+    FROM stops JOIN (SELECT DISTINCT _key, content FROM marked WHERE NOT by_cell) USING (_key) WHERE col IS NOT NULL
+)
+SELECT _key, cell.col, cell.text, $start || ' ' || string_agg(DISTINCT message, ' ' ORDER BY message)
+FROM marked WHERE by_cell GROUP BY _key, cell.col, cell.text
+UNION ALL
+SELECT _key, NULL, content, $start || ' ' || string_agg(reason, ' ' ORDER BY reason)
+FROM reasons ANTI JOIN (SELECT _key, value AS content FROM stops WHERE col IS NULL) USING (_key, content)
+GROUP BY _key, content;
+
+-- reviews: one for each violation that stands, under its entity's first record, unless its value was let in on purpose.
+WITH standing AS (
+    SELECT fingerprint(concat_ws('/', source, _key, predicate, value, message)) AS id, 'shape' AS kind, _key,
+           nullif(predicate[2 : -2], '') AS col, CASE WHEN value <> '' THEN shown(value) END AS value, message AS cause
+    FROM violations JOIN (FROM judged QUALIFY row_number() OVER (PARTITION BY entity ORDER BY source, _key) = 1) USING (entity)
+    WHERE source = $source
+)
+SELECT *, 'open' AS status FROM standing AS s
+ANTI JOIN (FROM shape_reviews WHERE status <> 'resolved') AS r USING (id)
+ANTI JOIN (FROM shape_reviews WHERE status = 'approved' AND kind <> 'shape') AS a ON s._key = a._key AND contains(a.cause, s.cause)
+UNION ALL BY NAME
+SELECT * REPLACE ('resolved' AS status) FROM shape_reviews ANTI JOIN standing USING (id)
+WHERE kind = 'shape' AND status = 'open' AND _key IN (SELECT _key FROM ever_judged WHERE source = $source);
