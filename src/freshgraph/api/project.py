@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
+from freshgraph.api.adding import Adding
 from freshgraph.api.health import Monitoring
 from freshgraph.api.reading import Reading
 from freshgraph.api.reviews import Reviews
@@ -22,7 +23,7 @@ from freshgraph.temporal.rollback import days_loaded_in, rollback
 log = logging.getLogger(__name__)
 
 
-class Project(Reading, Reviews, Stewards, Monitoring):
+class Project(Reading, Reviews, Stewards, Monitoring, Adding):
     """A project folder, by default the one that FRESHGRAPH_PROJECT names, else the working directory.
 
     Its config is read once, here. A method that runs several sources or targets finishes those it can and then

@@ -1,4 +1,4 @@
-"""Starting a project and checking it."""
+"""Starting a project, adding sources to it and checking it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +9,7 @@ import freshgraph
 from freshgraph.cli.terminal import Json, open_project, printable, printed_json
 
 app = typer.Typer()
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be written, and write nothing.")]
 
 
 @app.command()
@@ -19,6 +20,49 @@ def init(
     written = freshgraph.init(directory)
     if not printed_json(context, as_json, written):
         print(*written, f"Next: freshgraph --project {directory} refresh", sep="\n")
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    file: Annotated[str | None, typer.Argument(help="CSV, xlsx, JSON Lines or Parquet.")] = None,
+    conn_id: Annotated[str | None, typer.Option(metavar="ID", help="An Airflow connection.")] = None,
+    table: Annotated[str | None, typer.Option(metavar="NAME", help="Its table, in place of a file.")] = None,
+    name: Annotated[str | None, typer.Option(help="The source's. Default: from the file's or table's.")] = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Profile a file or table, and write a mapping of it."""
+    added = open_project(context).add(file, conn_id=conn_id, table=table, name=name, dry_run=dry_run)
+    if not printed_json(context, as_json, added):
+        print(printable(added.mapping), "Its first rows give:", *map(printable, added.quads), "", sep="\n")
+        print(f"{'Would write' if dry_run else 'Wrote'} {added.file}, with {len(added.unsure)} thing(s) marked UNSURE.")
+        print(f"Next: freshgraph refresh {added.source}\n" * (not dry_run), end="")
+
+
+@app.command()
+def import_r2rml(
+    context: typer.Context,
+    mapping: Path,
+    conn_id: Annotated[str, typer.Option(metavar="ID", help="The Airflow connection that has its tables.")],
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Turn an R2RML mapping into scheduled sources, and name what they leave out."""
+    imported = open_project(context).import_r2rml(mapping, conn_id, dry_run=dry_run)
+    if not printed_json(context, as_json, imported):
+        for file, text in imported.files.items():
+            print(printable(f"Would write {file}:\n{text}" if dry_run else f"Wrote {file}"))
+        for each in imported.not_carried_over:
+            print(printable(f"Not carried over: {each}"))
+
+
+@app.command()
+def schemas(context: typer.Context, as_json: Json = False) -> None:
+    """Write, or renew, the JSON Schemas by which an editor completes and checks the config files."""
+    written = open_project(context).write_schemas()
+    if not printed_json(context, as_json, written):
+        print(*written, sep="\n")
 
 
 @app.command()

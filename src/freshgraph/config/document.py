@@ -39,16 +39,19 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    name = str(path)
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise _refusal(name, 1, f"the file is over {MAX_BYTES:,} bytes.", "Is it really a config file?")
-        content = path.read_bytes()
-        if path.suffix.lower() == ".json":
+            raise _refusal(str(path), 1, f"the file is over {MAX_BYTES:,} bytes.", "Is it really a config file?")
+        return parse_document(str(path), path.read_bytes())
+    except OSError as error:
+        raise _refusal(str(path), 1, f"cannot be read: {error.strerror}.", "Check the path.") from None
+
+
+def parse_document(name: str, content: bytes) -> Document:
+    try:
+        if name.lower().endswith(".json"):
             content = _json_as_yaml(content)
         return _Builder(Document(name), yaml.parse(content, Loader=yaml.CSafeLoader)).build()
-    except OSError as error:
-        raise _refusal(name, 1, f"cannot be read: {error.strerror}.", "Check the path.") from None
     except json.JSONDecodeError as error:
         raise _refusal(name, error.lineno, f"not valid JSON: {error.msg}.", "Mend the syntax here.") from None
     except RecursionError:

@@ -47,7 +47,7 @@ def read_source(engine: Engine, request: Request) -> Reading:
     with step(f"Reading {request.mapping.source_name}") as advance:
         derivation = Derivation(engine, request.mapping)
         collector = Collector(engine, replace(request, mapping=derivation.inputs), advance)
-        _collect(collector)
+        collect(collector)
         collector.finish()
         derivation.apply(whole=request.window is None and request.limit is None and not extract.has_events)
     columns = collector.columns
@@ -67,7 +67,7 @@ def scanning(request: Request) -> Iterator[None]:
         raise SourceError(f"{place}: the content is damaged ({cause}). Export or copy it again.") from error
 
 
-def _collect(collector: Collector) -> None:
+def collect(collector: Collector) -> None:
     request = collector.request
     extract = request.mapping.extract
     if extract.path:

@@ -19,6 +19,10 @@ _MARKS = {
 }
 
 
+class NotText(SourceError):
+    """The bytes are not of the encoding."""
+
+
 def line_ends(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
@@ -55,8 +59,8 @@ def blocks(file: SourceFile, encoding: str | None) -> Iterator[tuple[int, str]]:
                 line += line_ends(block)
 
 
-def _not_text(file: SourceFile, line: int, encoding: str) -> SourceError:
-    return SourceError(
+def _not_text(file: SourceFile, line: int, encoding: str) -> NotText:
+    return NotText(
         f"{file.place}:{line}: this line is not {encoding.upper()} text. Save the file as UTF-8, or name its "
         'encoding under "extract:", such as "encoding: cp1252" (Excel on Windows), latin-1 or utf-16-le.'
     )

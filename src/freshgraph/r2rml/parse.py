@@ -149,8 +149,9 @@ class _Graph:
         if kind is None or (kind != "Literal" and (language or datatype)):
             allowed = "Literal" if kind else " or rr:".join(_ALLOWED[role])
             raise _Invalid(f"this rr:{role}Map cannot have the term type {wanted}. Give it rr:{allowed}.")
-        typed = datatype.value if datatype else None
-        return TermMap(kind, None, column, _parts(template or ""), language, typed or (template and XSD + "string"))
+        is_text = template and kind == "Literal"
+        typed = datatype.value if datatype else XSD + "string" if is_text else None
+        return TermMap(kind, None, column, _parts(template or ""), language, typed)
 
 
 def _named(graphs: list[TermMap]) -> tuple[TermMap, ...]:
