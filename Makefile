@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test test-all lint pytest demo up bench requirements
+.PHONY: setup test test-all lint pytest demo up bench reference requirements
 
 setup: .venv/.installed
 
@@ -36,6 +36,9 @@ up: setup
 bench: setup
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks
+
+reference: setup
+	$(BIN)/python -m freshgraph.config.reference > docs/reference.md
 
 requirements: setup
 	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header --no-annotate \

@@ -13,9 +13,13 @@ class Deletes(Model):
     kind: Literal["ceased", "error", "retention"] = "ceased"
     """Of a delete that gives no reason, such as a row that leaves a snapshot."""
     flag: Column | None = None
+    """The column that says whether a row is deleted: true, yes, 1 or a time."""
     reason: Column | None = None
+    """The column that says how."""
     reasons: dict[str, DeleteKind] = {}
+    """The kind of delete that each of its values means."""
     merged_into: Column | None = None
+    """The column with the key of the record that survives."""
 
     @property
     def columns(self) -> list[str]:

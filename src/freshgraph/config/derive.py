@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from freshgraph.config.model import Clash, Model, invalid
 from freshgraph.config.values import Text, fold
@@ -41,15 +41,16 @@ def template_parts(template: str) -> list[str]:
 
 
 class Derived(Model):
-    sql: Expression | None = None
-    template: Text | None = None
-    constant: Text | None = None
-    path: JsonPath | None = None
+    shorthand = "sql"
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_sql(cls, given: Any) -> Any:
-        return {"sql": given} if isinstance(given, str) else given
+    sql: Expression | None = None
+    """A DuckDB expression over one row's columns, which are text. Text on its own means this."""
+    template: Text | None = None
+    """An IRI with `{column}` in it."""
+    constant: Text | None = None
+    """The same text in every row."""
+    path: JsonPath | None = None
+    """A value inside a nested column, such as `address.city` or `items[*].sku`."""
 
     @field_validator("template")
     @classmethod

@@ -11,14 +11,19 @@ from freshgraph.config.values import Text
 
 class SparkSettings(Model):
     master: Text | None = None
+    """A master URL, by default Spark's own `local[*]`. The worker is then the driver."""
     remote: Text | None = None
-    """A Spark Connect address."""
+    """Instead of `master`: a Spark Connect address, `sc://host:port`."""
     shared: Text | None = None
-    """A folder that the worker and every executor have at the same path."""
+    """An existing folder that the worker and every executor have at the same path. Only a local master needs none."""
     conf: dict[str, str | int | float | bool] = {}
+    """Spark properties."""
     rows_per_task: Annotated[int, Field(ge=1)] = 1_000_000
+    """A step that reads no more rows than this is one task; a larger one gets a task for each such lot."""
     max_tasks: Annotated[int, Field(ge=1)] = 1000
+    """The most tasks in one stage."""
     task_memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
+    """Each task's limit, beyond which it spills to the executor's `TMPDIR`."""
 
     @property
     def is_local(self) -> bool:

@@ -19,35 +19,64 @@ class FullRead(Model):
     """Where the sweep finds every row of a source whose runs read only its changes."""
 
     path: Text | None = None
+    """[Files](sources.md#files), on disk or on S3. It may hold `{ds}` and wildcards."""
     conn_id: Text | None = None
+    """An Airflow connection, to a database or to S3."""
     table: Text | None = None
+    """A [table](sources.md#sql) of that connection."""
     query: Text | None = None
+    """One SELECT, in place of `table`."""
     callable: Text | None = None
+    """A [Python function](sources.md#python-functions), as `pkg.module:function`."""
     format: Literal["csv", "tsv", "parquet", "jsonl", "xlsx"] | None = None
+    """By default the file's name decides."""
     encoding: Encoding | None = None
+    """Of text that is neither UTF-8 nor marked with a byte order mark."""
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    """By default the one of `,`, `;`, tab and the vertical bar that shows the mapped columns."""
     sheet: Text | None = None
+    """By default the one visible sheet that has the mapped columns."""
 
 
 class Extract(Model):
     mode: Literal["snapshot", "watermark", "cdc"] = "snapshot"
+    """`snapshot`: each read is the whole source, and a missing row is withdrawn. `watermark`: each read is what is new,
+    and only a marked row is withdrawn. `cdc`: a [change stream](cdc.md)."""
     path: Text | None = None
+    """[Files](sources.md#files), on disk or on S3. It may hold `{ds}` and wildcards."""
     conn_id: Text | None = None
+    """An Airflow connection, to a database or to S3."""
     table: Text | None = None
+    """A [table](sources.md#sql) of that connection."""
     query: Text | None = None
+    """One SELECT, in place of `table`."""
     callable: Text | None = None
+    """A [Python function](sources.md#python-functions), as `pkg.module:function`."""
     modified_at: Column | None = None
+    """The column with the source's commit time. It gives the watermark and a version's day."""
     version: Column | None = None
+    """The column with the source's own order, by default `modified_at`: a number of up to 23 digits, or a time. Alone,
+    it is the watermark, and a numbered version is dated when read."""
     time_format: OneOrMany[TimeFormat] = ()
+    """How those two columns spell times, if not by ISO 8601; as a property's `format`."""
     lookback: Duration = timedelta(minutes=10)
+    """How far behind the watermark to read again, for late commits."""
     operation: Column | None = None
+    """For a change table: the column that says what each row does."""
     events_of: OneOrMany[Text] = ()
+    """For Debezium: the tables whose events to take."""
     decimals: dict[Column, Annotated[int, Field(ge=-1000, le=1000)] | Literal["text"]] = {}
+    """For Debezium with no schema: the scale of each column's base64 decimals, or `text`."""
     snapshot: FullRead | None = None
+    """For a change stream: where the sweep finds every row."""
     format: Literal["csv", "tsv", "parquet", "jsonl", "xlsx", "debezium", "snowflake_changes"] | None = None
+    """By default the file's name decides."""
     encoding: Encoding | None = None
+    """Of text that is neither UTF-8 nor marked with a byte order mark."""
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    """By default the one of `,`, `;`, tab and the vertical bar that shows the mapped columns."""
     sheet: Text | None = None
+    """By default the one visible sheet that has the mapped columns."""
 
     @property
     def dated(self) -> bool:

@@ -36,48 +36,81 @@ class AssetSchedule(Model):
     """Run when any of these Airflow assets, named by name or URI, is updated."""
 
     asset: Annotated[OneOrMany[Text], Field(min_length=1)]
+    """Airflow assets, by name or URI. An update of any starts a run."""
 
 
 class Guards(Model):
     max_rejected: Share = 0.05
+    """The share of bad rows at which a [batch is held](guarantees.md#held-batches); `1` never holds."""
     max_withdrawn: Share = 0.25
+    """The same for the share of records, or of one field's values, that would go."""
 
 
 class Mapping(Model):
     source_name: Name
+    """ASCII letters, digits, `_` and `-`; not `reconcile`, `health`, `maintenance` or `erase`."""
     primary_key: Annotated[OneOrMany[Column], Field(min_length=1)]
+    """A column, a list of columns, or `"*"` where only the whole row identifies it."""
     derive: Annotated[dict[Column, Derived], Field(max_length=MAX_DERIVED)] = {}
+    """[Columns that are worked out](shaping.md#derived-columns) from others, by name."""
     filter: Expression | None = None
+    """An SQL condition that [a row must meet](shaping.md#filter)."""
     each: JsonPath | None = None
+    """The path of a list, [each of whose items](shaping.md#several-entities-from-one-row) is a row."""
     predicate_mapping: Annotated[dict[Column, OneOrMany[Property]], Field(min_length=1, max_length=MAX_COLUMNS)]
+    """For each column, a predicate, a property, or a list of either."""
     entity: Name | None = None
+    """The kind of thing, in entity IRIs; by default `source_name`. Records of one kind can be
+    [matched](entities.md)."""
     type: OneOrMany[Iri] = ()
+    """Its classes."""
     prefixes: dict[str, str] = {}
+    """Adds to the built-in `dc`, `dcat`, `dcterms`, `fg`, `foaf`, `org`, `owl`, `prov`, `rdf`, `rdfs`, `schema`,
+    `skos`, `vcard` and `xsd`."""
     timezone: Zone = "UTC"
+    """The zone of times that have none. The worker's zone never matters."""
     decimal_mark: Literal[".", ","] | None = None
+    """`.` or `,`. Setting it also allows the other between thousands."""
     null_values: OneOrMany[str] = ()
+    """Texts that mean "no value", in keys too. Otherwise only an empty cell or a real NULL does."""
     extract: Extract = Field(default_factory=Extract)
+    """What to read. `freshgraph quadify` needs none."""
     deletes: Deletes = Field(default_factory=Deletes)
+    """How the source [signals a delete](deletes.md), and of which kind."""
     valid_from: Column | None = None
+    """The column with the start of a row's [valid time](time.md)."""
     valid_to: Column | None = None
+    """The column with its end, which is exclusive."""
     valid_format: OneOrMany[TimeFormat] = ()
+    """How those two spell times; as a property's `format`."""
     guards: Guards = Field(default_factory=Guards)
+    """When a whole batch waits for review."""
     schedule: str | AssetSchedule = "@daily"
+    """Cron in UTC, a preset, `manual`, or [assets](airflow.md)."""
     reconcile: str = "@weekly"
+    """When Airflow [sweeps](sweep.md) the source: cron in UTC, a preset or `off`."""
     repair: bool = False
+    """Whether every sweep [adds the records](sweep.md#repairs) that are missing from the graph."""
     alerts: AlertSettings = Field(default_factory=AlertSettings)
+    """Each key that is given takes the place of the project's."""
     freshness: Duration | None = None
+    """The [target for p95 lag](sweep.md#freshness), such as `2h`. By default twice the longest gap of a cron
+    schedule."""
     description: str = ""
+    """Shown on the DAG."""
     owner: Text = "freshgraph"
+    """The DAG's."""
     tags: OneOrMany[Annotated[str, Field(min_length=1, max_length=100)]] = ()
+    """The DAG's."""
     keep: OneOrMany[Column] = ()
-    """Columns that are stored but give no quad. Those that matching rules name are added."""
-    also: tuple[dict[str, Any], ...] = ()
-    """Always empty, since each entry is parsed as a mapping of its own."""
+    """Columns to store without a quad, so that a later matching rule needs no new read."""
+    also: OneOrMany[dict[str, Any]] = ()
+    """Mappings of [further entities](shaping.md#several-entities-from-one-row) in the same rows."""
     part_of: Name | None = None
-    """The source in whose `also` it stands."""
+    """Set by freshgraph: the source in whose `also` it stands."""
     shared: bool = False
-    """Whether many rows state one record, so that no single row can end it, and a row with no key states none."""
+    """Set by freshgraph: whether many rows state one record, so that none can end it, and a row with no key states
+    none."""
 
     @field_validator("predicate_mapping")
     @classmethod
@@ -87,7 +120,7 @@ class Mapping(Model):
                 mapped[column] = tuple(each.as_iri() for each in mapped[column])
         return mapped
 
-    @field_validator("schedule", mode="wrap")
+    @field_validator("schedule", mode="wrap", json_schema_input_type=OneOrMany[str] | AssetSchedule)
     @classmethod
     def _schedule(cls, given: Any, _validate: Any) -> str | AssetSchedule:
         if not isinstance(given, str):

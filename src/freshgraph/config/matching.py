@@ -27,18 +27,27 @@ def _tolerance(given: Any) -> Any:
 
 class ColumnPair(Model):
     left: Column
+    """A column of the first source."""
     right: Column
+    """A column of the second."""
     as_: Annotated[Normaliser, Field(alias="as")] = "text"
+    """How both are [tidied](entities.md#matchingyaml) first."""
 
 
 class Line(ColumnPair):
     """With no comparison named, the two must be equal."""
 
     similar: Threshold | None = None
+    """The least Jaro-Winkler similarity. With no comparison named, the two must be equal."""
     similar_tokens: Threshold | None = None
-    within: Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_tolerance)] | None = None
-    """In seconds, for times."""
+    """The least share of all their words that is in both."""
+    within: (
+        Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_tolerance, json_schema_input_type=str)]
+        | None
+    ) = None
+    """The most by which times (`15m`) or numbers (`5`) differ."""
     overlap: Threshold | None = None
+    """The least share of the smaller set that is in the other."""
 
     @model_validator(mode="before")
     @classmethod
@@ -58,10 +67,15 @@ class Line(ColumnPair):
 
 class Rule(Model):
     between: Annotated[tuple[Name, ...], Field(min_length=2, max_length=2)]
+    """Two sources, or one twice."""
     match: Annotated[OneOrMany[Line], Field(max_length=50)] = ()
+    """Lines that must all hold."""
     learn: Annotated[OneOrMany[ColumnPair], Field(max_length=50)] = ()
+    """Instead: pairs of columns whose weights are [learned](entities.md#learned-rules)."""
     one_to_one: bool = False
+    """Whether a record takes only the partner that is its best and whose best it is. A tie goes to review."""
     name: str | None = None
+    """What `show` and reviews call it."""
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
@@ -82,8 +96,12 @@ class Rule(Model):
 
 class Matching(Model):
     rules: Annotated[tuple[Rule, ...], Field(max_length=200)] = ()
+    """Any of them links. Under an entity's name, this list may stand alone."""
     one_per_entity: OneOrMany[Name] = ()
     """Sources of which an entity has one record at most."""
     priority: OneOrMany[Name] = ()
+    """Sources, the first highest, for links that compete."""
     max_shared: Annotated[int, Field(ge=2, le=10_000)] = 100
+    """A value or key that more records of one source share links nothing."""
     max_growth: Annotated[int, Field(ge=1)] = 20
+    """An entity that would gain more records in one run waits for review."""

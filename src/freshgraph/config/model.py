@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
@@ -11,7 +11,13 @@ from freshgraph.config.document import Document, Keys
 from freshgraph.errors import ConfigError, Problem
 
 T = TypeVar("T")
-OneOrMany = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+
+def as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+OneOrMany = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 
 Clash = tuple[Keys, str, str]
 
@@ -29,6 +35,8 @@ def suggest(word: str, choices: Iterable[str], label: str) -> str:
 
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, serialize_by_alias=True)
+    shorthand: ClassVar[str | None] = None
+    """The key that text on its own stands for."""
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
@@ -38,6 +46,8 @@ class Model(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _report_all(cls, given: Any, validate: Any) -> Self:
+        if cls.shorthand and isinstance(given, str):
+            given = {cls.shorthand: given}
         if not isinstance(given, dict):
             return validate(given)  # type: ignore[no-any-return]
         keys = [field.alias or name for name, field in cls.model_fields.items()]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
 from freshgraph.config.values import Column, Iri, Name, Text, TimeFormat
@@ -20,21 +20,40 @@ DATATYPES = {name: XSD + name for name in ("string", "integer", "decimal", "doub
 class Property(Model):
     """What one column says about a record."""
 
+    shorthand = "predicate_uri"
+
     predicate_uri: Iri
+    """An IRI or a prefixed name. Text on its own means this."""
     field: Text | None = None
+    """The field's name in `policy.yaml`, if not the column's. It does not affect the graph."""
     aliases: OneOrMany[Column] = ()
+    """Other names that the column has had."""
     obj_datatype: str | None = None
+    """`string`, `uri`, `integer`, `decimal`, `double`, `boolean`, `date`, `datetime`, or a datatype IRI. Without it a
+    typed value keeps its type and text stays text."""
     language: str | None = None
+    """Tags text."""
     format: OneOrMany[TimeFormat] = ()
+    """A date's spellings, tried in order: strptime codes such as `"%d/%m/%Y"`, or `epoch_` with `days`, `seconds`,
+    `millis`, `micros` or `nanos`."""
     references: Name | None = None
+    """The source whose one-column key this column holds."""
     split: Text | None = None
+    """Splits text into a set; members are trimmed. A list column is a set already. A new set replaces the old."""
     null_values: OneOrMany[str] = ()
+    """Adds to the mapping's."""
     values: Annotated[dict[str, Text | None], Field(max_length=MAX_VALUES)] = {}
+    """[What each of the column's texts stands for](shaping.md#value-maps)."""
     others: Literal["review", "keep", "drop"] = "review"
+    """What becomes of a text that `values` does not list."""
     optional: bool = False
+    """Whether the column may be absent. Otherwise that fails the run."""
     valid_from: Column | None = None
+    """For a reference: the column with the start of its own [valid time](time.md)."""
     valid_to: Column | None = None
+    """The column with its end."""
     attributes: dict[Column, "Property"] = {}
+    """For a reference: a `predicate_mapping` of what is said about it."""
 
     @property
     def is_link(self) -> bool:
@@ -45,11 +64,6 @@ class Property(Model):
         """Unless it says what else it is."""
         is_settled = self.obj_datatype or self.language or self.references
         return self if is_settled else self.model_copy(update={"obj_datatype": "uri"})
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_predicate(cls, given: Any) -> Any:
-        return {"predicate_uri": given} if isinstance(given, str) else given
 
     @field_validator("obj_datatype")
     @classmethod

@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+from freshgraph.config.schemas import FOLDER, write_schemas
 from freshgraph.errors import UsageError
 
 _FILES = {
     "freshgraph.yaml": """\
+# yaml-language-server: $schema=schemas/freshgraph.json
 # Every IRI in the graph starts with this. Choose it now: changing it later renames everything.
 base: https://kg.example.com/
 ledger: state/ledger
@@ -14,6 +16,7 @@ targets:
   graph: {type: oxigraph, path: state/graph}
 """,
     "mappings/companies.yaml": """\
+# yaml-language-server: $schema=../schemas/mapping.json
 # One file like this for each source.
 source_name: companies
 primary_key: id
@@ -41,4 +44,4 @@ def init(directory: str | os.PathLike[str]) -> list[Path]:
     for path, text in new.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
-    return list(new)
+    return [*new, *([] if (root / FOLDER).exists() else write_schemas(root))]
