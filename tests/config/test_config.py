@@ -65,9 +65,14 @@ guards: {max_rejected: 5}
         (GOOD.replace("name: crm", "name: ../crm"), 1, "cannot be a name"),
         ("a: " + "[" * 50 + "]" * 50, 1, "nested over"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40)), 17, "aliases"),
-        (GOOD.encode() + b"description: caf\xe9\n", 1, "not UTF-8"),
+        (GOOD.encode() + b"description: caf\xe9\n", 6, "not UTF-8"),
+        (GOOD.replace("\n", "\r") + "description: é\x1b\r", 6, "control character"),
+        (GOOD.replace("  name", "\tname"), 5, "with a tab"),
+        (GOOD.replace("name: crm", "name:\xa0crm"), 1, "no-break space"),
+        (GOOD.replace("key: id", "key:\xa0id"), 2, "no-break space"),
+        (f"```yaml\n{GOOD}```\n", 1, "code fence"),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_a_bad_file_is_refused_with_its_cause(ws, text, line, cause):
     first = problems(ws, text)[0]
@@ -83,6 +88,12 @@ def test_json_and_yaml_say_the_same_and_json_problems_have_lines(ws):
     assert load_project(ws.root).mapping("crm") == from_yaml
     [problem] = problems(ws, json.dumps(mapping | {"predicate_mapping": {"a": "b"}}, indent=1), "crm.json")
     assert problem.line == 8
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_any_form_of_unicode_is_read(ws, encoding):
+    ws.write("mappings/crm.yaml", (GOOD + "description: café\n").replace("\n", "\r\n").encode(encoding))
+    assert load_project(ws.root).mapping("crm").description == "café"
 
 
 def test_names_that_yaml_would_retype_stay_text(ws):

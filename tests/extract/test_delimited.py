@@ -24,6 +24,10 @@ ROWS = [("1", "Zoë"), ("2", "Bo")]
         PLAIN.encode("utf-8-sig"),
         PLAIN.encode("utf-16"),
         PLAIN.encode("utf-32"),
+        PLAIN.encode("utf-16-le"),
+        PLAIN.encode("utf-16-be"),
+        PLAIN.replace(",", ", "),
+        '"id"; "name"\r\n"1"; "Zoë"\r\n"2";"Bo"\r\n',
         b"\xfe\xff" + PLAIN.encode("utf-16-be"),
         gzip.compress(PLAIN.encode()),
         *(PLAIN.replace(",", delimiter) for delimiter in ";\t|"),
@@ -93,11 +97,43 @@ def test_an_encoding_is_never_guessed(read, write):
     assert read("a.csv", encoding="latin-1").texts[1] == ("2", "Zoë")
 
 
-def test_utf16_with_no_mark_asks_for_its_encoding(read, write):
-    write("a.csv", "id,name\n1,Al\n".encode("utf-16-le"))
-    with pytest.raises(SourceError, match="utf-16-le"):
-        read("a.csv")
-    assert read("a.csv", encoding="utf-16-le").texts == [("1", "Al")]
+def test_a_stated_encoding_yields_only_to_a_mark(read, write):
+    write("a.csv", PLAIN.encode("utf-8-sig"))
+    assert read("a.csv", encoding="cp1252").texts == ROWS
+    # U+4E00 starts with a zero byte, as big-endian text does.
+    write("a.csv", ("\u4e00\n" + PLAIN).encode("utf-16-le"))
+    assert read("a.csv", encoding="utf-16-le").texts == ROWS
+    write("a.csv", PLAIN.encode("utf-16-le"))
+    with pytest.raises(SourceError, match=r"not CP1252.*utf-16-le"):
+        read("a.csv", encoding="cp1252")
+
+
+@pytest.mark.parametrize("block", [16, 1000])
+def test_only_the_header_decides_that_a_space_belongs_to_the_delimiter(read, write, monkeypatch, block):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block)
+    write("a.csv", 'id, name\n1, "Bo, Cy,\n Di, ""E"""\n2,  two\n3, \n4, 5" pipe\n')
+    assert read("a.csv").texts == [("1", 'Bo, Cy,\n Di, "E"'), ("2", " two"), ("3", None), ("4", '5" pipe')]
+    write("a.csv", "id,name, x\n1, a, b\n")
+    assert read("a.csv").texts == [("1", " a")]
+
+
+def test_a_name_matches_one_that_looks_the_same(read, write):
+    for name in ("Cafe\u0301 name", "Café\u00a0name", '"Café\nname"'):
+        write("a.csv", f"id,{name}\n1,a\n")
+        assert read("a.csv", columns=["café name"]).texts == [("1", "a")]
+    write("a.csv", "id,a  b,a\u00a0b\n1,x,y\n")
+    assert read("a.csv", columns=["a  b"]).texts == [("1", "x")]
+    with pytest.raises(SourceError, match='no column "a b"'):
+        read("a.csv", columns=["a b"])
+
+
+def test_a_last_row_of_totals_is_read_with_a_warning(read, write, caplog):
+    write("a.csv", "id,name\nTotal,a\n2,Total\n")
+    read("a.csv")
+    assert not caplog.text
+    write("a.csv", PLAIN + '"Grand Total",2\r\n,\r\n')
+    assert read("a.csv").texts == [*ROWS, ("Grand Total", "2")]
+    assert 'a.csv: the last row starts with "Grand Total"' in caplog.text
 
 
 def test_a_stated_delimiter_is_the_only_one_tried(read, write):

@@ -64,7 +64,8 @@ def test_a_bad_line_is_a_fault_and_the_rest_goes_on(read, write, line, cause, ke
     assert cause in found["_fault"][1]
 
 
-def test_a_json_array_is_refused(read, write):
-    write("a.jsonl", '[{"id": 1, "name": "a"}]')
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_refused(read, write, indent):
+    write("a.jsonl", json.dumps([{"id": 1, "name": "a"}], indent=indent))
     with pytest.raises(SourceError, match=r"a\.jsonl:1: The line is not a JSON object"):
         read("a.jsonl")

@@ -44,6 +44,43 @@ SPELLINGS = [
     ),
     ({"obj_datatype": "integer"}, {"decimal_mark": "."}, {"1,234": "1234", "1.000": "1", "1,23": None}),
     ({"obj_datatype": "integer"}, {"decimal_mark": ","}, {"1.000": "1000", "7,0": "7", "1.5": None}),
+    (
+        {"obj_datatype": "integer"},
+        {},
+        {"1,234,567": "1234567", "1,234.000": "1234", "(12)": "-12", "\uff11\uff12": "12"}
+        | dict.fromkeys(["(1.000)", "1.000-", "(1,234)", "1.234.567", "1 234,567"]),
+    ),
+    (
+        {"obj_datatype": "decimal"},
+        {},
+        {"1,234.50": "1234.5", "(0.25)": "-0.25", "0.25-": "-0.25", "1\u2019234.5": "1234.5", "1\u2009234": "1234"}
+        | dict.fromkeys(["1.234,50", "1,234", "(-5)", "-5-", "(5", "()", "$5", "5 €", "15%"]),
+    ),
+    (
+        {"obj_datatype": "decimal"},
+        {"decimal_mark": ","},
+        {"(1.234,5)": "-1234.5", "1\u00a0234,5-": "-1234.5", "1,234": "1.234", "1,234.5": None, "1 234.567": None},
+    ),
+    ({"obj_datatype": "boolean"}, {}, {"WAHR": "true", "FAUX": "false"}),
+    (
+        {"obj_datatype": "datetime"},
+        {},
+        dict.fromkeys(
+            ["2024-03-05 9:30 PM", "March 5th, 2024 at 9:30\u202fpm", "5. 3. 2024, 21:30", "Tue, 5 Mar 2024 21:30:00"],
+            "2024-03-05T21:30:00Z",
+        )
+        | {"05.03.2024 12:30:00.25": "2024-03-05T12:30:00.25Z", "5 March 2024 12:30 AM": "2024-03-05T00:30:00Z"}
+        | dict.fromkeys(["25/04/26 14:30 UTC", "3/4/2026 9:30 PM", "5.3.24 9:30:00.1234", "5 Mar 2024 9:30 EST"]),
+    ),
+    (
+        {"obj_datatype": "datetime", "format": "spreadsheet"},
+        {"timezone": "Europe/Berlin"},
+        dict.fromkeys(["45356.39583", "45356,3958333333", "2024-03-05 09:30:00"], "2024-03-05T08:30:00Z")
+        | dict.fromkeys(["0", "60", "145,356", "20240305", "inf", "nan"]),
+    ),
+    ({"obj_datatype": "date", "format": "spreadsheet_1904"}, {}, {"43894": "2024-03-05"}),
+    ({"obj_datatype": "date", "format": "%m/%d/%Y"}, {}, {"2026-04-03": "2026-04-03", "25/04/2026": None}),
+    ({"obj_datatype": "date", "format": "%Y-%d-%m"}, {}, {"2026-04-03": "2026-03-04", "2026-04-25": None}),
     ({"obj_datatype": "xsd:int"}, {}, {"+5": "5", "2147483648": None}),
     (
         {"obj_datatype": "decimal"},
@@ -143,6 +180,21 @@ def test_text_is_read_in_one_way_or_not_at_all(ws, spec, mapping, expected):
 def test_a_typed_column_keeps_its_type(ws, value, text, datatype):
     found = objects(ws, pa.array([value, None]), {"timezone": "Asia/Tokyo"})
     assert found == [[ox.Literal(text, datatype=ox.NamedNode(XSD + datatype))], []]
+
+
+@pytest.mark.parametrize(
+    ("datatype", "text", "named", "spec", "mapping", "expected"),
+    [
+        ("decimal", "1,5", '"decimal_mark:"', {}, {"decimal_mark": ","}, "1.5"),
+        ("decimal", "$1.50", '"derive:"', {}, {"derive": {"v": "trim(v, '$€£% ')"}}, "1.5"),
+        ("date", "25/04/2026", '"%d/%m/%Y"', {"format": "%d/%m/%Y"}, {}, "2026-04-25"),
+        ("date", "45356", "spreadsheet", {"format": "spreadsheet"}, {}, "2024-03-05"),
+    ],
+)
+def test_a_misfit_names_the_setting_that_reads_it(ws, caplog, datatype, text, named, spec, mapping, expected):
+    assert objects(ws, [text], obj_datatype=datatype) == [[]]
+    assert named in caplog.text
+    assert objects(ws, [text], mapping, obj_datatype=datatype, **spec)[0][0].value == expected
 
 
 def test_floats_become_decimals_without_an_exponent(ws):

@@ -19,6 +19,13 @@ MAX_BYTES = 2_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
 
+# What pasting leaves in a file, which the parser's own words do not name.
+_SLIPS = {
+    r"^ *\t": ("the line is indented with a tab.", "Indent with spaces."),
+    r"(^[ -]*|:)\xa0": ("a no-break space stands where YAML needs a plain one.", "Type the space again."),
+    r"^```": ("this is a Markdown code fence.", "Remove the lines that start with ```."),
+}
+
 Keys = tuple[str | int, ...]
 
 
@@ -49,17 +56,27 @@ def read_document(path: Path) -> Document:
 
 def parse_document(name: str, content: bytes) -> Document:
     try:
-        if name.lower().endswith(".json"):
-            content = _json_as_yaml(content)
+        text = content.decode(json.detect_encoding(content))
+        content = _json_as_yaml(text) if name.lower().endswith(".json") else text.encode()
         return _Builder(Document(name), yaml.parse(content, Loader=yaml.CSafeLoader)).build()
     except json.JSONDecodeError as error:
         raise _refusal(name, error.lineno, f"not valid JSON: {error.msg}.", "Mend the syntax here.") from None
     except RecursionError:
         raise _refusal(name, 1, f"nested over {MAX_DEPTH} deep.", "Flatten it.") from None
-    except (yaml.reader.ReaderError, UnicodeDecodeError):
-        raise _refusal(name, 1, "the file is not UTF-8 text.", "Save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        line = _line_after(error.object[: error.start].decode(error.encoding, "replace").encode())
+        raise _refusal(name, line, "this line is not UTF-8 text.", "Save the file as UTF-8.") from None
+    except yaml.reader.ReaderError as error:
+        line = _line_after(content[: error.position])
+        raise _refusal(name, line, "this line holds an invisible control character.", "Remove it.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        lines = content.splitlines()
+        # The parser may notice only on the next line.
+        for number in (line, line - 1):
+            for pattern, slip in _SLIPS.items():
+                if 0 < number <= len(lines) and re.search(pattern, lines[number - 1].decode()):
+                    raise _refusal(name, number, *slip) from None
         remedy = "Indent with spaces, and put quotes round a value that starts with @ or * or holds ': '."
         raise _refusal(name, line, f"not valid YAML: {error.problem}.", remedy) from None
 
@@ -68,10 +85,14 @@ def _refusal(name: str, line: int, cause: str, remedy: str) -> ConfigError:
     return ConfigError([Problem(name, line, cause, remedy)])
 
 
-def _json_as_yaml(content: bytes) -> bytes:
+def _line_after(before: bytes) -> int:
+    return len((before + b".").splitlines())
+
+
+def _json_as_yaml(text: str) -> bytes:
     """JSON is YAML, but for tabs and escaped surrogate pairs; only the YAML parser reports lines."""
-    json.loads(content)
-    text = content.decode(json.detect_encoding(content)).replace("\t", " ")
+    json.loads(text)
+    text = text.replace("\t", " ")
     return re.sub(r'"(?:[^"\\]|\\.)*"', lambda s: json.dumps(json.loads(s[0]), ensure_ascii=False), text).encode(
         errors="replace"
     )

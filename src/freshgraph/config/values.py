@@ -83,12 +83,12 @@ def checked_cron(text: str) -> str:
 
 
 def _time_format(text: str) -> str:
-    if not re.fullmatch("epoch_(days|seconds|millis|micros|nanos)", text) and not (
+    if not re.fullmatch("epoch_(days|seconds|millis|micros|nanos)|spreadsheet(_1904)?", text) and not (
         re.fullmatch(r"([^%]|%-?[dmyHIMSj]|%[aAbBYpfgnz%])+", text) and re.search(r"%-?[Yy]", text)
     ):
         remedy = (
             'Use strptime codes with a year, such as "%d/%m/%Y", '
-            "or epoch_days, epoch_seconds, epoch_millis, epoch_micros or epoch_nanos."
+            "spreadsheet for serial numbers, or epoch_days, epoch_seconds, epoch_millis, epoch_micros or epoch_nanos."
         )
         raise invalid(f'"{text}" is not a date format.', remedy)
     return text

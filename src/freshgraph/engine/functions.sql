@@ -47,7 +47,8 @@ CREATE MACRO time_of(term) AS TRY_CAST(term[2 : instr(term, 'Z') - 1] AS TIMESTA
 CREATE MACRO from_epoch(t, micros) AS
     TRY(make_timestamp(CAST(CAST(t AS DECIMAL(26, 6)) * micros AS BIGINT)));
 CREATE MACRO parse_time(t, formats) AS try_strptime(t, formats);
-CREATE MACRO has_offset(t) AS regexp_matches(t, '(?i):\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$');
+CREATE MACRO has_offset(t) AS  -- the year comes first and in full: a cast takes 25/04/26 for the year 25
+    regexp_matches(t, '(?i)^\d{4}.*:\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$');
 CREATE MACRO parse_offset_time(t) AS
     utc(TRY_CAST(regexp_replace(regexp_replace(upper(t), ' ?(Z|UTC|GMT|[+-][0-9:]+)$', '\1'),
                                 '^(\S+[T ]\d?\d:\d\d)([Z+UG-])', '\1:00\2')
@@ -57,11 +58,17 @@ CREATE MACRO parse_local_time(t) AS
     CASE WHEN regexp_full_match(t, '\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?')
          THEN TRY_CAST(t AS TIMESTAMP)
          WHEN regexp_full_match(t, '\d{8}') THEN try_strptime(t, '%Y%m%d')
-         WHEN regexp_matches(t, '\d{4}')
-         THEN try_strptime(t, ['%d.%m.%Y', '%d.%m.%Y %H:%M', '%d.%m.%Y %H:%M:%S', '%Y.%m.%d',
-                               '%d %b %Y', '%d %B %Y', '%d-%b-%Y', '%b %d, %Y', '%B %d, %Y', '%b %d %Y',
-                               '%d %b %Y %H:%M', '%d %b %Y %H:%M:%S', '%d-%b-%Y %H:%M:%S',
-                               '%b %d, %Y %H:%M', '%b %d, %Y %H:%M:%S']) END;
+         ELSE list_transform(
+             [regexp_extract(t.replace(chr(160), ' ').replace(chr(8239), ' '),
+                             '^(.*?)(?:,? +(?:at )?(\d\d?:\d\d.*))?$', ['date', 'clock'])],
+             lambda part: CASE WHEN regexp_matches(part.date, '\d{4}') THEN
+                 try_strptime(regexp_replace(part.date, '(\d)(?:st|nd|rd|th)\b', '\1'),
+                              ['%d.%m.%Y', '%d. %m. %Y', '%Y.%m.%d', '%Y-%m-%d', '%Y/%m/%d', '%d %b %Y', '%d %B %Y',
+                               '%d-%b-%Y', '%d/%b/%Y', '%b %d, %Y', '%B %d, %Y', '%b %d %Y', '%B %d %Y',
+                               '%a, %d %b %Y', '%A, %d %B %Y', '%A, %B %d, %Y'])
+                 + (try_strptime(if(part.clock = '', '0:00', part.clock),
+                                 ['%H:%M', '%H:%M:%S', '%H:%M:%S.%f', '%I:%M %p', '%I:%M:%S %p', '%I:%M%p'])
+                    - TIMESTAMP '1900-01-01') END)[1] END;
 
 -- The inside of an N-Quads literal. No character that any tool takes for a line end is left bare.
 CREATE MACRO escaped(t) AS

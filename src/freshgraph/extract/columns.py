@@ -1,5 +1,8 @@
 """From a source's header to the mapping's columns."""
 
+import logging
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,11 +15,13 @@ from freshgraph.engine.sql import Sql, all_of, joined, sql
 from freshgraph.errors import SourceError
 from freshgraph.extract.cells import MISSING, cell_column
 
+log = logging.getLogger(__name__)
 HEADER_ROWS = 100
 MAX_SOURCE_COLUMNS = 16_384
 FILLED = r"[^\s\pZ]"
 _MAX_LISTED = 60
 _MAX_RENAMINGS = 6
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|summe|gesamt|totale|totaal):?")
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,15 @@ class Columns:
 
     def _winners(self, header: Iterable[str]) -> dict[str, str]:
         present = set(map(fold, header))
-        first = {c: next((n for n in names if n in present), "") for c, names in self._names.items()}
-        return {column: name for column, name in first.items() if name}
+        alike = defaultdict(list)
+        for name in present:
+            alike[_as_seen(name)].append(name)
+        winners = {}
+        for column, names in self._names.items():
+            matches = ([name] if name in present else alike[_as_seen(name)] for name in names)
+            if first := next((match[0] for match in matches if len(match) == 1), ""):
+                winners[column] = first
+        return winners
 
     def fit(self, row: Sequence[str]) -> tuple[bool, int]:
         """How much a row looks like the header: whether it names all that is needed, and how many columns."""
@@ -81,6 +93,16 @@ class Columns:
             raise SourceError(
                 f"{place}: the source has no column {quoted}. "
                 f"{suggest(missing[0], listed, 'Columns found')}\n  {remedy}."
+            )
+
+    def warn_of_totals(self, place: str, last_row: Iterable[object]) -> None:
+        """Only a warning, since Total may be a record's name."""
+        label = next((text for value in last_row if value is not None and (text := str(value).strip())), "")
+        if _TOTAL.fullmatch(label.lower()) and not self.mapping.filter:
+            log.warning(
+                '%s: the last row starts with "%s" and is read as data. If it holds totals, leave it out by "filter:".',
+                place,
+                label,
             )
 
     def limit_width(self, place: str, width: int) -> None:
@@ -133,6 +155,11 @@ class Columns:
                 kept = [nth for nth, name in enumerate(names) if name in was]
                 key = _whole([was[names[nth]] for nth in kept], [cells[nth] for nth in kept])
                 yield sql("$label || '/' || $key", label=label, key=key)
+
+
+def _as_seen(name: str) -> str:
+    """Without what the eye misses: how accents are stored, and which spaces or line breaks part the words."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def _own_names(header: Sequence[str], positions: dict[str, int]) -> list[str]:

@@ -33,6 +33,8 @@ class _Header:
     delimiter: str
     row: int
     end: int
+    spaced: bool
+    """Whether a space follows each delimiter, as in `id, name`. It is then no part of a value."""
 
 
 def read(collector: Collector, files: list[SourceFile]) -> None:
@@ -55,19 +57,29 @@ def _read_file(spool: TextSpool, file: SourceFile) -> None:
     if header is None:
         raise SourceError(f"{file.place}: the first {HEADER_ROWS} rows hold no header. Move it up.")
     positions = collector.columns.match(file.place, header.names)
-    row = header.row + 1
+    row, last = header.row + 1, ""
     for block in _whole_rows(file, chain([(1, first)], text), header):
         row += _add_block(spool, file, header, positions, block, row)
         if collector.full:
             return
+        last = _last_line(block, header.delimiter) or last
+    collector.columns.warn_of_totals(file.place, last.replace('"', "").split(header.delimiter))
+
+
+def _last_line(text: str, delimiter: str) -> str:
+    text = text.rstrip(delimiter + " \r\n")
+    return text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
 
 
 def _find_header(columns: Columns, text: str, delimiters: str) -> _Header | None:
     candidates = []
     for delimiter in delimiters:
         stream = io.StringIO(text[:_HEADER_CHARS], newline="")
-        if found := columns.find_header(csv.reader(stream, delimiter=delimiter)):
-            candidates.append((found.rank, _Header(found.names, delimiter, found.row, stream.tell())))
+        may_be_spaced = delimiter != " "
+        if found := columns.find_header(csv.reader(stream, delimiter=delimiter, skipinitialspace=may_be_spaced)):
+            _, *later = _last_line(_QUOTED.sub("name", text[: stream.tell()]), delimiter).split(delimiter)
+            spaced = bool(later) and all(name.startswith(" ") for name in later)
+            candidates.append((found.rank, _Header(found.names, delimiter, found.row, stream.tell(), spaced)))
     return max(candidates, key=lambda each: each[0])[1] if candidates else None
 
 
@@ -78,7 +90,10 @@ def _whole_rows(file: SourceFile, text: Iterator[tuple[int, str]], header: _Head
     value that spans lines must end as the standard says: with a quote, then a delimiter or a line end.
     """
     edge = re.escape(header.delimiter) + r"\r\n"
-    sound = re.compile(rf'(?:[^"]*+(?:(?<=[^{edge}])"|{_QUOTED.pattern}(?![^{edge}])|"(?:[^"\r\n]++|"")*+"))*+[^"]*+')
+    gap = re.escape(header.delimiter) + " "
+    inner = rf'(?<=[^{edge}])(?<!{gap})"' if header.spaced else rf'(?<=[^{edge}])"'
+    sound = re.compile(rf'(?:[^"]*+(?:{inner}|{_QUOTED.pattern}(?![^{edge}])|"(?:[^"\r\n]++|"")*+"))*+[^"]*+')
+    spaces = re.compile(rf"(?:(?<![^{edge}])|(?<={gap}))({_QUOTED.pattern})|(?<={re.escape(header.delimiter)}) ")
     held, skip, line = "", header.end, 1
     for first_line, block in text:
         line = line if held else first_line
@@ -89,7 +104,7 @@ def _whole_rows(file: SourceFile, text: Iterator[tuple[int, str]], header: _Head
                 raise _open_quote(file, line + line_ends(block[:end]))
             end = _row_start(block, end, sound)
         if end > skip:
-            yield _requoted(block[skip:end], edge)
+            yield _requoted(spaces.sub(r"\1", block[skip:end]) if header.spaced else block[skip:end], edge)
         held, skip = block[end:], max(skip - end, 0)
         line += line_ends(block[:end]) if held else 0
     if held:

@@ -23,6 +23,7 @@ Shape = tuple[str | None, dict[str, int]]
 # Only a long or deep line, a surrogate or a large exponent can hold a value that has no cell.
 _RISKY = re.compile(r"\\u[dD][89a-fA-F]|[eE][+-]?\d{3}")
 _MAX_SHAPES = 4096
+_NO_OBJECT = "The line is not a JSON object. Write one {...} on each line, with no [...] round them."
 
 
 class _Object(dict[str, Any]):
@@ -85,6 +86,8 @@ class _Reader:
         try:
             found = _parse(line)
         except json.JSONDecodeError as error:
+            if line.strip() in ("[", "]"):
+                return _NO_OBJECT, {}
             cause = f"{error.msg.removesuffix(' at')} at character {error.colno}"
             return f"The line is not valid JSON ({cause}). Write one whole object on each line.", self._salvaged(line)
         except RecursionError:
@@ -92,10 +95,7 @@ class _Reader:
         except (ValueError, ArithmeticError):
             return f"A number has over {MAX_DIGITS:,} digits. Write it as text.", self._salvaged(line)
         if not isinstance(found, _Object):
-            return (
-                "The line is not a JSON object. Write one {...} on each line, with no [...] round them.",
-                {},
-            )
+            return _NO_OBJECT, {}
         keys, values = zip(*found.written, strict=True) if found else ((), ())
         fault, positions = self.shapes.get(keys) or self._learn(keys)
         row = {name: values[position] for name, position in positions.items()}

@@ -1,6 +1,7 @@
 """A text file as blocks of whole lines."""
 
 import codecs
+import json
 from collections.abc import Iterator
 
 from freshgraph.errors import SourceError
@@ -9,14 +10,7 @@ from freshgraph.extract.files import SourceFile
 BLOCK_BYTES = 8_000_000
 MAX_ROW_CHARS = 16_000_000
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
 
 
 class NotText(SourceError):
@@ -31,20 +25,21 @@ def blocks(file: SourceFile, encoding: str | None) -> Iterator[tuple[int, str]]:
     """Each block with the number of its first line. A byte order mark outranks `encoding`."""
     with file.open() as stream:
         data = stream.read(BLOCK_BYTES)
-        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        encoding = _MARKS.get(mark, encoding or "utf-8")
+        # Unicode alone shows in the first four bytes. Any other encoding would be a guess from the values.
+        found = json.detect_encoding(data)
+        encoding = found if found in _MARKED else encoding or found
         decoder = codecs.getincrementaldecoder(encoding)()
-        data, line, text = data.removeprefix(mark), 1, ""
+        line, text = 1, ""
         while data:
             following = stream.read(BLOCK_BYTES)
             try:
                 text += decoder.decode(data, final=not following)
             except UnicodeDecodeError as error:
-                before = text + error.object[: error.start].decode(encoding, "replace")
+                before = text + error.object[: error.start].decode(error.encoding, "replace")
                 raise _not_text(file, line + line_ends(before), encoding) from None
             except UnicodeError:
                 raise _not_text(file, line, encoding) from None
-            if line == 1 and "\0" in text[:4]:  # UTF-16 with no mark is valid UTF-8, full of NULs.
+            if line == 1 and "\0" in text[:4]:  # UTF-16 under another name is full of NULs.
                 raise _not_text(file, line, encoding)
             # A carriage return at the very end may be half of a CRLF.
             cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if following else len(text)
@@ -61,6 +56,6 @@ def blocks(file: SourceFile, encoding: str | None) -> Iterator[tuple[int, str]]:
 
 def _not_text(file: SourceFile, line: int, encoding: str) -> NotText:
     return NotText(
-        f"{file.place}:{line}: this line is not {encoding.upper()} text. Save the file as UTF-8, or name its "
-        'encoding under "extract:", such as "encoding: cp1252" (Excel on Windows), latin-1 or utf-16-le.'
+        f"{file.place}:{line}: this line is not {encoding.removesuffix('-sig').upper()} text. Save the file as UTF-8, "
+        'or name its encoding under "extract:", such as "encoding: cp1252" (Excel on Windows), latin-1 or utf-16-le.'
     )

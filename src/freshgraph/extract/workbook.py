@@ -136,6 +136,8 @@ def _as_shown(value: Any) -> Any:
 def _add(collector: Collector, place: str, table: _Table) -> None:
     positions = collector.columns.match(place, table.header)
     rows, first = islice(_rows(table.sheet), table.row, None), table.row + 1
+    last: list[Any] = []
     while not collector.full and (batch := list(islice(rows, collector.batch_rows(len(table.header))))):
         add_objects(collector, place, table.header, positions, batch, first)
-        first += len(batch)
+        first, last = first + len(batch), next(filter(any, reversed(batch)), last)
+    collector.columns.warn_of_totals(place, last)

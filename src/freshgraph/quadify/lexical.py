@@ -3,6 +3,7 @@
 A spelling that could mean two things never fits: the mapping settles it, so no reading flips between files.
 """
 
+import re
 from dataclasses import dataclass
 
 from freshgraph.engine.sql import Sql, joined, sql
@@ -14,6 +15,14 @@ _UCS = r"\x{A0}-\x{200D}\x{2010}-\x{2027}\x{202F}-\x{D7FF}\x{F900}-\x{FDCF}\x{FD
 )
 _UNRESERVED = r"A-Za-z0-9._~\-"
 _EPOCH_MICROS = {"epoch_seconds": 1_000_000, "epoch_millis": 1000, "epoch_micros": 1}
+# The day of serial 0, and the first serial that is right: spreadsheets count a 29 February 1900.
+_SERIALS = {"spreadsheet": ("1899-12-30", 61), "spreadsheet_1904": ("1904-01-01", 1)}
+# With the words that spreadsheets in other languages write to CSV.
+_TRUE = ("true", "t", "yes", "y", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+_FALSE = ("false", "f", "no", "n", "0", "falsch", "faux", "falso", "onwaar")
+# Full-width digits and signs, the typographic minus and apostrophe, and narrow or no-break spaces.
+_TYPESET = "".join(map(chr, range(0xFF10, 0xFF1A))) + "\uff0b\uff0c\uff0d\uff0e\u2212\u2019\u00a0\u2009\u202f"
+_TYPED = "0123456789+,-.-'   "
 
 
 @dataclass(frozen=True)
@@ -89,19 +98,29 @@ def _iri_pattern(unreserved: str) -> str:
 
 def _plain_number(value: Value) -> Sql:
     """Text with `.` for its decimal mark and nothing between the thousands."""
-    text = value.sql("replace($stripped, '\u2212', '-')")
-    mark = value.decimal_mark or "."
-    groups = "[ '\u00a0\u202f" + {".": ",", ",": ".", None: ""}[value.decimal_mark] + "]"
-    return value.sql(
-        "CASE WHEN NOT $is_text THEN $text WHEN regexp_full_match($spelt, $grouped)"
-        " THEN replace(regexp_replace($spelt, $groups, '', 'g'), $mark, '.')"
-        " WHEN NOT contains($spelt, $other_mark) THEN replace($spelt, $mark, '.') END",
-        is_text=value.is_kind(Kind.TEXT),
-        spelt=text,
-        grouped=rf"[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+([{mark}]\d+)?",
+    # Accounts write -5 as (5) or 5-.
+    text = value.sql(
+        r"regexp_replace(translate($stripped, $typeset, $typed), '^\(([\d.,'' ]+)\)$$|^([\d.,'' ]+)-$$', '-\1\2')",
+        typeset=_TYPESET,
+        typed=_TYPED,
+    )
+    mark, other = (",", ".") if value.decimal_mark == "," else (".", ",")
+    groups = f"[ '{other}]"
+    reading = sql(
+        "CASE WHEN regexp_full_match(spelt, $grouped) AND NOT ($unsettled AND regexp_full_match(spelt, $two_ways))"
+        " THEN replace(regexp_replace(spelt, $groups, '', 'g'), $mark, '.')"
+        " WHEN NOT contains(spelt, $other) THEN replace(spelt, $mark, '.') END",
+        grouped=rf"[+-]?[1-9]\d{{0,2}}(( \d{{3}})+|('\d{{3}})+|([{other}]\d{{3}})+)([{mark}]\d+)?",
+        unsettled=value.decimal_mark is None,
+        two_ways=r"[+-]?\d+,\d+",
         groups=groups,
         mark=mark,
-        other_mark="," if mark == "." else ".",
+        other=other,
+    )
+    return value.sql(
+        "CASE WHEN $is_text THEN $read ELSE $text END",
+        is_text=value.is_kind(Kind.TEXT),
+        read=_let("spelt", text, reading),
     )
 
 
@@ -131,9 +150,10 @@ def decimal(value: Value) -> Sql:
 
 def integer(value: Value) -> Sql:
     rare = value.sql(
-        r"CASE WHEN $unsettled AND regexp_full_match($stripped, '[+-]?[1-9]\d?\d?\.000') THEN NULL"
+        r"CASE WHEN $unsettled AND regexp_full_match($number, '[+-]?[1-9]\d?\d?\.000') THEN NULL"
         r" ELSE unless_empty(regexp_extract($decimal, '^-?\d+$$')) END",
         unsettled=value.decimal_mark is None,
+        number=_plain_number(value),
         decimal=decimal(value),
     )
     return value.sql(
@@ -162,8 +182,9 @@ def double(value: Value) -> Sql:
 def boolean(value: Value) -> Sql:
     return value.sql(
         "CASE WHEN $exact OR $text IN ('true', 'false') THEN $text"
-        " WHEN lower($stripped) IN ('true', 't', 'yes', 'y', '1') THEN 'true'"
-        " WHEN lower($stripped) IN ('false', 'f', 'no', 'n', '0') THEN 'false' END",
+        " WHEN lower($stripped) IN $true THEN 'true' WHEN lower($stripped) IN $false THEN 'false' END",
+        true=_TRUE,
+        false=_FALSE,
         exact=value.is_kind(Kind.BOOLEAN),
     )
 
@@ -178,6 +199,8 @@ def _time(value: Value, from_instant: str, from_local: str) -> Sql:
         return value.sql(from_local, time=parsed)
 
     def by_format(spelling: str) -> Sql:
+        if spelling in _SERIALS:
+            return local(_serial(value, *_SERIALS[spelling]))
         if spelling == "epoch_days":
             return local(value.sql("from_epoch($stripped, 86400000000)"))
         if spelling == "epoch_nanos":
@@ -204,7 +227,8 @@ def _time(value: Value, from_instant: str, from_local: str) -> Sql:
     return value.sql(
         "CASE WHEN $is_instant OR $iso AND regexp_full_match($text, $iso_instant) THEN $instant"
         " WHEN $is_local OR $iso AND regexp_full_match($text, $iso_local) THEN $local ELSE $spelt END",
-        iso=not value.formats,
+        # An ISO date is read beside any format, but for one that it could be taken for.
+        iso=not any(re.match(r"%-?[Yy].?%-?d", spelling) for spelling in value.formats),
         is_instant=value.is_kind(Kind.INSTANT),
         iso_instant=clock + "Z",
         instant=instant(cast),
@@ -212,6 +236,18 @@ def _time(value: Value, from_instant: str, from_local: str) -> Sql:
         iso_local=clock + r"|\d{4}-\d\d-\d\d",
         local=local(cast),
         spelt=spelt if value.formats else value.rare(spelt),
+    )
+
+
+def _serial(value: Value, zero: str, first: int) -> Sql:
+    """To the second, since the fraction of a day is rounded. 45,356 is no day in 1900."""
+    return value.sql(
+        "list_transform([TRY_CAST(replace($stripped, ',', '.') AS DOUBLE)], lambda days:"
+        " CASE WHEN days >= $first AND days < 3000000 AND NOT regexp_matches($stripped, $grouped)"
+        " THEN CAST($zero AS TIMESTAMP) + to_seconds(round(days * 86400)) END)[1]",
+        first=first,
+        grouped=r"^\d{1,3}[.,]\d{3}$",
+        zero=zero,
     )
 
 

@@ -47,14 +47,20 @@ def _matching(pattern: str) -> Reader:
 
 
 _HUGE = 10**38
-_NUMBER = 'If it is a number with a comma or point between thousands or a decimal comma, set "decimal_mark:".'
-_TIME = 'If it is one, state its spelling with "format:", such as "%d/%m/%Y" or epoch_seconds.'
+_NUMBER = (
+    'For a decimal comma or a mark between thousands (1,5 or 1.234,50 or 1,234), set "decimal_mark:" to "," or ".": '
+    'without it, 1.234 is a little over one. Take a currency sign, % or unit off under "derive:".'
+)
+_TIME = (
+    'If the day or the month could come first, or the year is short, set "format:", such as "%d/%m/%Y" or '
+    '"%m/%d/%Y %H:%M". For a number, set it to spreadsheet (serials such as 45356) or epoch_seconds.'
+)
 _DATATYPES: dict[str, tuple[Reader, str]] = {
     "integer": (lexical.integer, _NUMBER),
     "decimal": (lexical.decimal, _NUMBER),
     "double": (lexical.double, _NUMBER),
     "float": (lexical.double, _NUMBER),
-    "boolean": (lexical.boolean, "Write true or false, yes or no, 1 or 0."),
+    "boolean": (lexical.boolean, 'Write true or false, yes or no, 1 or 0, or map other words by "values:".'),
     "date": (lexical.date, _TIME),
     "dateTime": (lexical.datetime, _TIME),
     "dateTimeStamp": (lexical.datetime, _TIME),
