@@ -64,6 +64,10 @@ def test_sql_constants_and_templates(tmp_path, caplog):
         ("first name", "not one expression|not valid SQL"),
         ("now()", "differs from run to run"),
         ("current_date", "differs from run to run"),
+        ("age(name::TIMESTAMP)", "differs from day to day"),
+        ("ago(INTERVAL 1 DAY)", "differs from run to run"),
+        ("json_serialize_plan('FROM read_csv(''m.yaml'')')", "beyond the row"),
+        ("#1", "Give its name"),
         ("sum(id::INT)", "derive: x"),
         ("id * 2", "Every column is text"),
         ("a.b", '"path:"'),
@@ -171,6 +175,17 @@ def test_a_fault_in_a_part_is_shown_at_its_own_line(ws):
         ws.project.refresh("crm")
 
 
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [({"primary_key": "*"}, "the row's key"), ({"derive": {"status": "lower(status)"}}, "another name")],
+)
+def test_a_part_cannot_escape_its_row(ws, entry, cause):
+    part = {"source_name": "part", "primary_key": "id", "predicate_mapping": {"status": "schema:status"}}
+    ws.mapping(filter="Status <> 'TEST'", also=[part | entry])
+    with pytest.raises(ConfigError, match=cause):
+        ws.project.refresh("crm")
+
+
 def test_a_row_that_stops_passing_the_filter_leaves_a_snapshot(ws):
     ws.mapping(filter="status <> 'test'")
     ws.snapshot(DAY1, table("1,a,on", "2,b,on", "3,hidden,test", ",no key,test", header="id,name,status"))
@@ -194,3 +209,31 @@ def test_and_is_a_delete_where_rows_have_versions(ws, extract):
         ws.mapping(filter="id <> '1'", derive={"at": "day || 'T09:00:00'"}, extract=extract)
         ws.project.refresh()
         assert ws.values() == ["b", "hidden"]
+
+
+def test_a_row_is_not_withdrawn_because_its_filter_s_input_fails(ws):
+    ws.mapping(derive={"n": "price::INTEGER"}, filter="n::INTEGER > 0")
+    ws.snapshot(DAY1, table("1,a,1", "2,b,2", header="id,name,price"))
+    counts = ws.snapshot(DAY2, table("1,a,1", "2,b,dear", header="id,name,price")).sources["crm"]
+    assert (ws.values(), counts.withdrawn, counts.rejected) == (["a", "b"], 0, 1)
+
+
+def test_debezium_s_deletes_need_only_their_key(ws):
+    ws.mapping(
+        extract={"mode": "cdc", "format": "debezium", "path": "data/events.jsonl"},
+        derive={"size": "n::INTEGER"},
+        filter="name <> 'hidden'",
+        predicate_mapping={"name": "schema:name", "size": "schema:size"},
+    )
+    changes = [
+        *(("c", None, {"id": n, "name": name, "n": "1"}) for n, name in enumerate(["a", "b", "c", "hidden"])),
+        ("d", {"id": 0, "name": "", "n": ""}, None),
+        ("u", {"id": 1, "name": "", "n": ""}, {"id": 11, "name": "moved", "n": "1"}),
+        ("d", {"id": None}, None),
+    ]
+    events = (
+        {"op": op, "before": before, "after": after, "source": {"lsn": lsn, "ts_ms": 1709280000000}}
+        for lsn, (op, before, after) in enumerate(changes, 1)
+    )
+    ws.write("data/events.jsonl", lines(events))
+    assert (ws.project.refresh().sources["crm"].rejected, ws.values()) == (1, ["c", "moved"])

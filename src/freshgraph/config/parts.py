@@ -1,10 +1,12 @@
 """A mapping's `also:` entries: further entities from the same rows, each of which becomes a source."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from freshgraph.config.document import Document
+from freshgraph.config.model import Clash
 from freshgraph.config.values import fold
 
 MAX_PARTS = 50
@@ -31,10 +33,24 @@ def with_parts(document: Document) -> Iterator[Document]:
         at = ("also", nth) if isinstance(whole["also"], list) else ("also",)
         own = {keys[len(at) :]: line for keys, line in document.lines.items() if keys[: len(at)] == at}
         part = Document(document.name, _merged(whole, entry), document.lines | own)
-        for key in {"also", "extract"}.intersection(entry):
-            remedy = "Give that source a mapping file of its own."
-            part.problems.append(part.problem((key,), f'an entry of "also" has no "{key}" of its own.', remedy))
+        part.problems.extend(part.problem(*each) for each in _clashes(whole, entry))
         yield part
+
+
+def _clashes(whole: dict[str, Any], entry: dict[str, Any]) -> Iterator[Clash]:
+    for key in {"also", "extract"}.intersection(entry):
+        yield (key,), f'an entry of "also" has no "{key}" of its own.', "Give that source a mapping file of its own."
+    if _key_of(entry) == {"*"} != _key_of(whole):
+        cause = 'with "*" for a key, these records could not be ended or erased with their row.'
+        yield ("primary_key",), cause, "Give them the row's key."
+    above, own = (each["derive"] if isinstance(each.get("derive"), dict) else {} for each in (whole, entry))
+    taken = {*map(fold, map(str, above)), *_key_of(whole)}
+    # The filter is worked out last, and so would see the entry's column in place of the one that it means.
+    condition = re.sub(r"'[^']*'", "", str(whole.get("filter", "")).lower())
+    for name in own:
+        if (column := fold(str(name))) in taken or re.search(rf"(?<!\w){re.escape(column)}(?!\w)", condition):
+            cause = f'the mapping above has "{name}" in its key, "derive" or "filter", whose meaning this would change.'
+            yield ("derive", name), cause, "Give this column another name."
 
 
 def _merged(whole: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ CREATE MACRO text_of_cell(c) AS  -- a list's is JSON
         from_json(c.text, '[{"text": "VARCHAR", "kind": "UTINYINT"}]'), lambda member: json_of_member(member)), ',') || ']' END;
 
 -- DuckDB would round a long number, so it travels as text that starts with U+0001.
-CREATE MACRO with_exact_numbers(j) AS
+CREATE MACRO with_marked_numbers(j) AS
     CASE WHEN NOT regexp_matches(j, '[\d.]{16}') THEN j ELSE array_to_string(list_transform(
         regexp_extract_all(j, '(?s)"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*|.'),
         lambda token: if(regexp_full_match(token, '-?[\d.]{16,}'), '"\u0001' || token || '"', token)), '') END;

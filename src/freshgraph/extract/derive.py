@@ -91,10 +91,17 @@ class Derivation:
         )
 
     def apply(self, *, whole: bool) -> None:
-        """Makes `source_rows` of `input_rows`. With a filter it has `_passes`. `whole` if it is all of the source."""
+        """Makes `source_rows` of `input_rows`. `whole` if it is all of the source.
+
+        With a filter it has `_passes`. With `derive` or a filter it has `_end_in_doubt`: whether the row's fault would
+        matter in a delete, whose other values are often absent or mere fillers.
+        """
         if self.inputs is not self.mapping:
             self.engine.define("nested")
         rows = self._items() if self.mapping.each else Sql("input_rows")
+        if self.mapping.derive or self.mapping.filter:
+            doubts = "_fault IS NOT NULL AS _filter_in_doubt, _fault IS NOT NULL AS _end_in_doubt"
+            rows = Sql(f"(SELECT *, {doubts} FROM {rows})")
         present = {*self.inputs.columns, *([ITEM] if self.mapping.each else [])}
         for nth, step in enumerate(self.steps):
             self.engine.view(f"derived_{nth}", self._with(step, rows, replacing=step.name in present))
@@ -113,6 +120,13 @@ class Derivation:
         if self.mapping.each:
             wanted = [*(column for column in wanted if column != ITEM), path_parts(self.mapping.each)[0]]
         return tuple(dict.fromkeys(wanted))
+
+    def _feeds(self, step: _Step, columns: Iterable[str]) -> bool:
+        wanted = set(columns)
+        for later in reversed(self.steps[self.steps.index(step) + 1 :]):
+            if later.name in wanted:
+                wanted = (wanted - {later.name}).union(later.inputs)
+        return step.name in wanted
 
     def _step(self, name: str, how: Derived) -> _Step:
         title = f"derive: {name}"
@@ -142,7 +156,9 @@ class Derivation:
                 [kind] = self.engine.connection.sql(f"SELECT TRY({expression}) FROM {rows}").types
             except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
                 cause = str(error).partition("\n")[0].replace('"v:', '"')
-                remedy = "Every column is text here, so cast it for sums and comparisons, as in price::DECIMAL(12, 2)."
+                remedy = (
+                    "Every column is text here, a derived one too. Cast it to compute, as in price::DECIMAL(12, 2)."
+                )
                 raise UsageError(f"{place}: {cause}\n  {remedy}") from None
             if name == _FILTER and kind.id != "boolean":
                 raise UsageError(f"{place}: it gives {kind}, not true or false. Write a condition, such as x <> 'y'.")
@@ -163,16 +179,19 @@ class Derivation:
             fault = sql("if($left_out, $cause, $fault)", left_out=any_of(left_out), cause=cause, fault=fault)
         spent = ["_made", *map(text_column, step.inputs), *([cell_column(step.name)] if replacing else [])]
         if step.name == _FILTER:
-            # Whether a row that could not be read would have passed is not known.
-            passes = "_made IS NULL OR _made.text IS NOT DISTINCT FROM 'true' OR _fault IS NOT NULL AND NOT _underived"
-            result = f"{passes} AS _passes"
+            # A row that might have passed is set aside, since leaving it out would withdraw its record.
+            result = "_made IS NULL OR _made.text IS NOT DISTINCT FROM 'true' OR _filter_in_doubt AS _passes"
         else:
             result = f"coalesce(_made, {MISSING}) AS {cell_column(step.name)}"
+        mapping = self.mapping
+        ending = [*mapping.key_columns, *mapping.extract.columns, *mapping.deletes.columns]
+        needs = {"_filter_in_doubt": [_FILTER], "_end_in_doubt": ending}
+        doubts = (f", {doubt} OR _made IS NULL AS {doubt}" for doubt in needs if self._feeds(step, needs[doubt]))
         return sql(
-            "SELECT * EXCLUDE ($spent, _underived)"
-            " REPLACE (coalesce(_fault, if(_made IS NULL, $fault, NULL)) AS _fault), $result"
-            " FROM (SELECT *, $made AS _made, starts_with(_fault, '\"derive: ') AS _underived FROM $source)",
+            "SELECT * EXCLUDE ($spent) REPLACE (coalesce(_fault, if(_made IS NULL, $fault, NULL)) AS _fault $doubts),"
+            " $result FROM (SELECT *, $made AS _made FROM $source)",
             spent=joined(spent),
+            doubts=joined(doubts, ""),
             fault=fault,
             result=Sql(result),
             made=made,
@@ -215,7 +234,7 @@ class Derivation:
     def _json_at(self, path: str) -> Sql:
         column, inside = path_parts(path)
         return sql(
-            "CAST(to_json(TRY(json_extract(with_exact_numbers($text), $inside))) AS VARCHAR)",
+            "CAST(to_json(TRY(json_extract(with_marked_numbers($text), $inside))) AS VARCHAR)",
             text=text_column(column),
             inside=inside,
         )

@@ -10,9 +10,11 @@ from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, identifier
 
 _BEYOND_THE_ROW = {"SUBQUERY": "a subquery", "WINDOW": "a window", "STAR": "*", "PARAMETER": "a parameter"}
+# These plan a query of their own, which may open files, or tell of the session.
+_LOOKS_ELSEWHERE = re.compile(r"json_(de)?serialize_\w+|pg_get_\w+|get_block_size|current_(database|catalog|schemas?)")
 _NOT_FROM_THE_ROW = re.compile(
     r"now|today|(get_)?current_(date|time|timestamp|localtime|localtimestamp|setting)|transaction_timestamp"
-    r"|localtime(stamp)?|getenv|getvariable|random|uuid(v\d)?|gen_random_uuid"
+    r"|localtime(stamp)?|getenv|getvariable|random|uuid(v\d)?|gen_random_uuid|ago|txid_current|version|pg_\w+_time"
 )
 _SELECT_ALONE = {"type", "cte_map", "select_list", "from_table", "aggregate_handling"}
 
@@ -50,6 +52,12 @@ def _renamed(node: Any, variables: frozenset[str]) -> Iterator[str]:
         kind == "FUNCTION" or name.startswith(("current_", "localtime"))
     ):
         raise ValueError(f"{name} differs from run to run, so every sweep would find drift. Take it from a column")
+    if kind == "FUNCTION" and name == "age" and len(node.get("children") or node.get("arguments") or ()) < 2:
+        raise ValueError("age with one time differs from day to day, so every sweep would find drift. Give it two")
+    if kind == "FUNCTION" and _LOOKS_ELSEWHERE.fullmatch(name):
+        raise ValueError(f"{name} looks beyond the row. Take the value from a column")
+    if kind == "POSITIONAL_REFERENCE":
+        raise ValueError("it has a column's number. Give its name")
     if kind == "FUNCTION" and node.get("schema") not in (None, "", "main"):
         raise ValueError(f"a column cannot come before a function. Write {name}({node['schema']})")
     if kind == "COLUMN_REF" and fold(names[0]) not in variables:

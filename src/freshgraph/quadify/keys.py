@@ -12,6 +12,8 @@ VERSION_LIMIT = 10**23
 _UNLESS_ANOTHER_PASSES = (
     "FROM ($rows) QUALIFY _op = 'row' OR NOT bool_or(_op = 'row') OVER (PARTITION BY _key, _version)"
 )
+# A delete needs nothing derived but its key, stamps and reason.
+_UNLESS_ONLY_AN_END = "CASE WHEN _op IS NULL OR _op = 'row' OR _end_in_doubt THEN _fault END"
 
 
 def keyed_rows(mapping: Mapping) -> Sql:
@@ -48,6 +50,8 @@ def keyed_rows(mapping: Mapping) -> Sql:
         if extract.modified_at:
             faults.append(("_at IS NULL", f"{extract.modified_at} is empty or not a time. {remedy}"))
         faults.append(("_version IS NULL", f"{version_column} is empty, or neither number nor time. {remedy}"))
+    if extract.has_events and (mapping.derive or mapping.filter):
+        source = Sql(f"(SELECT * REPLACE ({_UNLESS_ONLY_AN_END} AS _fault) FROM {source})")
     if mapping.filter:
         source = _filtered(mapping, source)
     if version_column or not extract.has_events:
@@ -79,7 +83,8 @@ def _filtered(mapping: Mapping, source: Sql) -> Sql:
     # A row that is left out is no bad row, whatever could not be derived from it.
     fault = "CASE WHEN _passes THEN _fault END AS _fault"
     if mapping.extract.has_events:
-        return Sql(f"(SELECT * REPLACE (if(_op = 'row' AND NOT _passes, 'absent', _op) AS _op, {fault}) FROM {source})")
+        op = "if(_op = 'row' AND NOT _passes, 'absent', _op) AS _op"
+        return Sql(f"(SELECT * REPLACE ({op}, {fault}), _op = 'absent' AS _deletes FROM {source})")
     return Sql(f"(SELECT * REPLACE ({fault}), if(_passes, 'row', 'absent') AS _op FROM {source})")
 
 
@@ -98,7 +103,9 @@ def _states_something(mapping: Mapping) -> Sql:
     conditions = []
     truncates = "_op = 'truncate'" if mapping.extract.has_events else "false"
     if mapping.filter and mapping.rows_can_end:
-        conditions.append(f"(_passes OR {truncates} OR _key IS NOT NULL AND _version IS NOT NULL)")
+        # A delete need not carry the columns that the filter asks about, so one that names no record is set aside.
+        ends = f"{truncates} OR _deletes" if mapping.extract.has_events else "false"
+        conditions.append(f"(_passes OR {ends} OR _key IS NOT NULL AND _version IS NOT NULL)")
     if mapping.shared and not mapping.keyless:
         empty = all_of(f"coalesce({unusable_in_key(mapping, c)}, true)" for c in mapping.key_columns)
         conditions.append(f"(_fault IS NOT NULL OR {truncates} OR NOT {empty})")
