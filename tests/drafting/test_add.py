@@ -104,3 +104,36 @@ def test_real_files(ws, shared_data):
     ]
     edges = ws.project.show("crunchbase_companies", "/company/waywire").neighbours
     assert [(each.field, each.label) for each in edges] == [("company_permalink", "#waywire")]
+
+
+def test_amounts_and_other_stamps_are_not_mistaken(ws):
+    drafted(ws, "teams.csv", table(*(f"{n},t{n}" for n in range(1, 6))))
+    rows = (f"{n},{n % 3 + 1},{n % 3 + 1},1,+4930123456{n},2024-03-0{n},2024-04-0{n}" for n in range(1, 9))
+    header = "id,team,team_size,reports_to,mobile,password_changed_at,updated_at"
+    mapping, _ = drafted(ws, "people.csv", table(*rows, header=header))
+    columns = mapping["predicate_mapping"]
+    assert [columns[name].get("references") for name in ("team", "team_size", "reports_to")] == [
+        "teams",
+        None,
+        "people",
+    ]
+    assert (columns["mobile"], mapping["extract"]["modified_at"]) == ("own:mobile", "updated_at")
+
+
+def test_json_lines_under_another_name(ws):
+    mapping, _ = drafted(ws, "rows.json", '{"id": 1}\n{"id": 2}\n')
+    assert mapping["extract"]["format"] == "jsonl"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "remedy"),
+    [
+        ("a.json", '[\n{"id": 1}]', "on each line"),
+        ("a.json", '{"0": {"id": 1}, "1": {"id": 2}}', "on each line"),
+        ("a.txt", '{"payload": {"op": "c", "before": null, "after": {"id": 1}}}', "format: debezium"),
+        ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "Save it as CSV"),
+    ],
+)
+def test_files_that_are_no_tables(ws, name, content, remedy):
+    with pytest.raises(SourceError, match=remedy):
+        drafted(ws, name, content)

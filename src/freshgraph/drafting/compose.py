@@ -35,6 +35,8 @@ def draft_mapping(draft: Draft, config: ProjectConfig, name: str, extract: dict[
     made.remark((), f"Drafted by `freshgraph add` from {sample}. Look over each UNSURE, then run `freshgraph refresh`.")
     if mark:
         made.values["decimal_mark"] = mark
+        reading = "a thousand and more" if mark == "." else "just over one"
+        made.doubt(("decimal_mark",), f"some numbers are spelt so, and now 1,234 is {reading} in every column.")
     _follow_changes(made, found, typings, keyed=key.columns != ["*"])
     links = find_links(draft, config, name, key.columns, found)
     if len(key.columns) == 1 and (same := links.pop(key.columns[0], None)):
@@ -56,7 +58,7 @@ def _profile(draft: Draft, config: ProjectConfig, made: Drafted) -> Profile:
     except NotText:
         if "encoding" in extract:
             raise
-        extract["encoding"] = guess_encoding(config.root, extract["path"])
+        extract["encoding"] = guess_encoding(draft.engine, config.root, extract)
         return _profile(draft, config, made)
     if "encoding" in extract:
         made.doubt(("extract", "encoding"), "the file is not UTF-8. Check that letters such as é come out right.")
@@ -84,7 +86,7 @@ def _follow_changes(made: Drafted, found: Profile, typings: dict[str, Typing], *
     extract = made.values["extract"]
     if re.search(r"\d{4}-\d\d-\d\d", extract.get("path", "")):
         made.remark(("extract", "path"), "With {ds} in place of the date, each run reads its own day's file.")
-    stamps = (each for each in found.columns if words.marks_change(each.name) and each.filled == found.rows)
+    stamps = (each for each in found.columns if words.marks_change(each.name, made.name) and each.filled == found.rows)
     stamp = next((each.name for each in stamps if typings[each.name].datatype in ("datetime", "date")), None)
     if not (stamp and keyed) or typings[stamp].doubt or "null_values" in typings[stamp].keys:
         return

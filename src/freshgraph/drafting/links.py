@@ -8,7 +8,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.values import fold
 from freshgraph.drafting.profile import MAX_ROWS, Column, Profile
-from freshgraph.drafting.words import singular, words_of
+from freshgraph.drafting.words import is_identifier, singular, words_of
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError
 from freshgraph.extract.cells import cell_column
@@ -22,7 +22,8 @@ from freshgraph.quadify.keys import keyed_rows
 log = logging.getLogger(__name__)
 WITH_A_NAME, WITHOUT = 0.5, 0.9
 """The share of a column's values that must be keys, with and without a name that points the same way."""
-_SELF = {"parent", "manager", "supervisor", "boss", "reports", "predecessor", "successor"}
+_SELF = {"parent", "manager", "supervisor", "boss", "report", "predecessor", "successor"}
+_POINTING = {"ref", "fk", "nr", "num", "to", "by"}
 _OVERLAP = """
     SELECT nth, count(*) FILTER (known) / count(*), bool_and(regexp_full_match(_key, '\\d+'))
     FROM (SELECT nth, _key, _key IN (FROM other_keys) AS known FROM profiled_keys) GROUP BY nth HAVING bool_or(known)
@@ -47,10 +48,18 @@ def find_links(draft: Draft, config: ProjectConfig, own: str, key: list[str], pr
             column = profile.columns[nth]
             if source == own and [column.name] == key:
                 continue
-            link = Link(source, share, bool(hints.intersection(map(singular, words_of(column.name)))))
+            link = Link(source, share, _names(column.name, hints, numeric=numeric))
             if _convinces(link, column, numeric) and _rank(link) > _rank(best.get(column.name)):
                 best[column.name] = link
     return best
+
+
+def _names(column: str, hints: set[str], *, numeric: bool) -> bool:
+    """Whether a column is called after a source. Numbers in `team_size` or `orders` are amounts all the same."""
+    words = words_of(column)
+    if not hints.intersection(map(singular, words)):
+        return False
+    return not numeric or is_identifier(column) or words[-1] in hints | _POINTING
 
 
 def _convinces(link: Link, column: Column, numeric: bool) -> bool:

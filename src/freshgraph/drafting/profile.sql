@@ -6,7 +6,7 @@ WHERE NOT is_blank(cell.text) GROUP BY nth, cell;
 -- counts: over all of them.
 SELECT nth, sum(n) AS filled, count(*) AS different, list(DISTINCT cell.kind) AS kinds,
        coalesce(list(DISTINCT strip(cell.text)) FILTER (strip(cell.text) IN $nothing), []) AS nothings,
-       bool_or(cell.kind = 0 AND regexp_full_match(cell.text, '0\d+')) AS padded,
+       bool_or(cell.kind = 0 AND regexp_full_match(strip(cell.text), '0\d+|\+\d{7,}')) AS padded,
        bool_and(regexp_full_match(cell.text, '[01]')) AS binary_digits,
        bool_or(cell.kind IN (6, 7) OR regexp_matches(cell.text, '\d:\d\d')) AS has_clock,
        bool_and(starts_with(cell.text, '{') AND json_valid(cell.text)) AS objects,

@@ -7,12 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from freshgraph.config.extract import Extract
 from freshgraph.config.mapping import Mapping
+from freshgraph.drafting.formats import format_of, is_told_by_name
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import FreshgraphError, SourceError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS, Columns, Header
-from freshgraph.extract.files import SourceFile
+from freshgraph.extract.files import SourceFile, no_file
+from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import collect
 from freshgraph.extract.text import NotText, blocks
@@ -63,11 +66,14 @@ def _filled(row: Sequence[str]) -> int:
 
 def survey(engine: Engine, root: Path, extract: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
     """The header as it is written, and what `extract` needs besides to read it."""
+    more: dict[str, Any] = {}
+    if "path" in extract and not is_told_by_name(extract["path"]):
+        more["format"] = format_of(_first_file(engine, root, extract))
     try:
-        found = _header(engine, root, extract)
-        more = {"sheet": found.place.removeprefix(f"{extract['path']}[")[:-1]} if _is_sheet(found, extract) else {}
+        found = _header(engine, root, extract | more)
+        more |= {"sheet": found.place.removeprefix(f"{extract['path']}[")[:-1]} if _is_sheet(found, extract) else {}
     except NotText:
-        more = {"encoding": guess_encoding(root, extract["path"])}
+        more["encoding"] = guess_encoding(engine, root, extract)
         found = _header(engine, root, extract | more)
     return found.names, more
 
@@ -76,11 +82,18 @@ def _is_sheet(found: _Found, extract: dict[str, Any]) -> bool:
     return "path" in extract and found.place.startswith(f"{extract['path']}[")
 
 
-def guess_encoding(root: Path, path: str) -> str:
+def _first_file(engine: Engine, root: Path, extract: dict[str, Any]) -> SourceFile:
+    files = files_of(root, Extract.model_validate(extract))
+    if not (places := files.places(None)):
+        raise no_file(files, None)
+    return SourceFile(files.on_disk(places[0], engine.scratch), places[0])
+
+
+def guess_encoding(engine: Engine, root: Path, extract: dict[str, Any]) -> str:
     """Latin-1 reads any bytes, so this is only ever a suggestion for the mapping to state."""
     for encoding in _GUESSES[:-1]:
         with suppress(NotText):
-            for _ in blocks(SourceFile(root / path, path), encoding):
+            for _ in blocks(_first_file(engine, root, extract), encoding):
                 pass
             return encoding
     return _GUESSES[-1]

@@ -80,7 +80,8 @@ _IDENTIFYING = {
     "cik",
 }
 _CODES = {"zip", "zipcode", "postcode", "phone", "telephone", "tel", "fax", "ssn", "ean", "gtin", "upc", "no", "number"}
-_CHANGE = {"updated", "modified", "changed", "update", "modification", "edited"}
+_CHANGE = {"updated", "modified", "changed", "update", "modification", "edited", "lastmodified", "lastupdated"}
+_OF_A_STAMP = {"at", "on", "last", "date", "time", "datetime", "timestamp", "ts", "dt", "utc", "row", "record", "sys"}
 
 
 def words_of(name: str) -> list[str]:
@@ -116,5 +117,7 @@ def is_identifier(column: str) -> bool:
     return identifies(column) or bool(_CODES.intersection(words_of(column)[-1:]))
 
 
-def marks_change(column: str) -> bool:
-    return bool(_CHANGE.intersection(words_of(column)))
+def marks_change(column: str, source: str) -> bool:
+    """Of the whole row: `password_changed_at` and `next_update` do not move with every edit."""
+    words = set(words_of(column))
+    return bool(_CHANGE & words) and words <= {*_CHANGE, *_OF_A_STAMP, *map(singular, words_of(source))}
