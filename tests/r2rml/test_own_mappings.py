@@ -1,13 +1,14 @@
 """What the W3C's cases leave out, and `import-r2rml`."""
 
 import io
+import sqlite3
 
 import pyoxigraph as ox
 import pytest
 
 import freshgraph
 from freshgraph.errors import SourceError, UsageError
-from tests.support.workspace import CURRENT
+from tests.support.workspace import BASE, CURRENT
 
 PREFIXES = """@prefix rr: <http://www.w3.org/ns/r2rml#> . @prefix : <http://x.test/> .
     @prefix xsd: <http://www.w3.org/2001/XMLSchema#> . @prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> ."""
@@ -105,3 +106,18 @@ def test_imported_mappings_give_the_same_facts(ws, database):
     named = {each.subject: each.object for each in current if each.predicate == SAME_AS}
     facts = (ox.Triple(named[s], p, named.get(o, o)) for s, p, o, _ in current if p != SAME_AS)
     assert set(facts) == expected
+
+
+def test_an_import_keeps_every_map_s_values_and_any_iri(ws, monkeypatch):
+    with sqlite3.connect(ws.root / "db") as database:
+        database.executescript("CREATE TABLE t (id, en, es, page); INSERT INTO t VALUES (1, 'Spain', 'España', 'es')")
+    monkeypatch.setenv("AIRFLOW_CONN_DB", f"sqlite:///{ws.root}/db")
+    odd = says("page", 'rr:column "page"; rr:termType rr:IRI'), says("raw", 'rr:template "data:text/plain,{en}"')
+    maps = (
+        triples_map("a", 'rr:tableName "t"', "{id}", says("label", 'rr:column "en"; rr:language "en"'), *odd),
+        triples_map("b", 'rr:tableName "t"', "{id}", says("label", 'rr:column "es"; rr:language "es"')),
+    )
+    ws.project.import_r2rml(ws.write("map.ttl", PREFIXES + "\n".join(maps)), "db")
+    ws.project.refresh()
+    found = {each.object.value for each in ws.quads() if each.graph_name.value == CURRENT}
+    assert found == {"http://x.test/1", "Spain", "España", f"{BASE}es", "data:text/plain,Spain"}

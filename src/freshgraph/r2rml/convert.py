@@ -1,5 +1,6 @@
 """Triples maps as mappings of our own, each of which says what it could not take over."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -8,13 +9,15 @@ import pyoxigraph as ox
 from freshgraph.config.values import fold
 from freshgraph.config.vocabulary import PREFIXES, XSD
 from freshgraph.config.writing import Drafted, source_name
-from freshgraph.engine.sql import identifier, joined, literal
+from freshgraph.engine.sql import identifier, joined, literal, sql
 from freshgraph.extract.dialects import Postgres, Snowflake
 from freshgraph.r2rml.model import Reference, Statement, TermMap, TriplesMap
 from freshgraph.r2rml.parse import TYPE
 from freshgraph.r2rml.tables import LogicalTable
 
 _LOST = "NOT CARRIED OVER"
+_SCHEME = "^([A-Za-z][A-Za-z0-9+.-]*):"
+_UNUSED_SEPARATOR = "\x1f"
 
 
 class _Lost(Exception):
@@ -44,6 +47,11 @@ class Conversion:
         table = self.tables[name]
         return [table.names[table.position(column)] for column in spec.columns]
 
+    def is_stated_elsewhere(self, name: str, predicate: str) -> bool:
+        """Whether another map may give the same subject a value of it."""
+        others = (self.maps[other] for other in self.alike[_shape(self.maps[name].subject)] if other != name)
+        return any(each.predicate.constant == f"<{predicate}>" for other in others for each in other.statements)
+
     @property
     def matching(self) -> dict[str, list[dict[str, Any]]]:
         """Rules that make one entity of the records with one subject."""
@@ -63,12 +71,17 @@ def _shape(spec: TermMap) -> tuple[object, ...]:
     return spec.kind, *spec.template[::2]
 
 
+def _constant_iri(said: TermMap | Reference) -> str | None:
+    return said.constant[1:-1] if isinstance(said, TermMap) and said.constant and said.kind == "IRI" else None
+
+
 class _Source:
     def __init__(self, whole: Conversion, own: TriplesMap) -> None:
         self.whole, self.own, self.table = whole, own, whole.tables[own.name]
         self.key = list(dict.fromkeys(whole.key(own.name)))
         self.made = Drafted({"source_name": whole.names[own.name]})
         self.derive: dict[str, Any] = {}
+        self.prefixes: dict[str, str] = {}
         self.mapped: dict[str, list[Any]] = defaultdict(list)
         self.as_sets: set[str] = set()
         """The columns that have several values for one subject."""
@@ -85,8 +98,8 @@ class _Source:
             made.doubt((), "its graph maps. Facts go to `current` and to the source's dated graphs.", _LOST)
         for each in own.statements:
             try:
-                if each.predicate.constant == TYPE and isinstance(each.object, TermMap) and each.object.constant:
-                    types.append(each.object.constant[1:-1])
+                if each.predicate.constant == TYPE and (kind := _constant_iri(each.object)):
+                    types.append(self._iri(kind))
                 else:
                     self._statement(each)
             except _Lost as lost:
@@ -100,6 +113,7 @@ class _Source:
             "schedule": "@daily",
             "extract": self._extract(),
             "filter": " AND ".join(f"{identifier(column)} IS NOT NULL" for column in self.key),
+            "prefixes": self.prefixes,
             "derive": self.derive,
             "predicate_mapping": {column: many if many[1:] else many[0] for column, many in self.mapped.items()},
         }
@@ -114,10 +128,14 @@ class _Source:
             self._reference(predicate, said)
             return
         keyed = [name for name in self.whole.alike.get(_shape(said), ()) if said.template and len(said.columns) == 1]
-        if keyed:
+        if len(keyed) == 1:
             self._refer(predicate, self.whole.columns(self.own.name, said)[0], keyed[0])
-        else:
-            self._state(predicate, said, predicate.replace("#", "/").rpartition("/")[2])
+            return
+        self._state(predicate, said, predicate.replace("#", "/").rpartition("/")[2])
+        if keyed:
+            sources = " or ".join(self.whole.names[name] for name in keyed)
+            cause = f'it may mean a record of {sources}, so it stays an IRI. To link it, name one with "references:".'
+            self.made.doubt((), f"<{predicate}>: {cause}", _LOST)
 
     def _reference(self, predicate: str, reference: Reference) -> None:
         parent = self.whole.tables[reference.parent]
@@ -131,7 +149,20 @@ class _Source:
         self._refer(predicate, ours.get(key[0], key[0]), reference.parent)
 
     def _refer(self, predicate: str, column: str, parent: str) -> None:
-        self.mapped[column].append({"predicate_uri": predicate, "references": self.whole.names[parent]})
+        self._map(column, predicate, {"references": self.whole.names[parent]})
+
+    def _map(self, column: str, predicate: str, keys: dict[str, Any]) -> None:
+        if self.whole.is_stated_elsewhere(self.own.name, predicate):
+            keys = keys | {"split": _UNUSED_SEPARATOR}
+            remark = "Another source gives this predicate too. With `split` it is a set, so that both values count."
+            self.made.remark(("predicate_mapping", column), remark)
+        self.mapped[column].append({"predicate_uri": self._iri(predicate)} | keys)
+
+    def _iri(self, text: str) -> str:
+        """A scheme such as `data:` would be taken for a prefix, so it is made one that stands for itself."""
+        if found := re.match(f"{_SCHEME}(?!//)", text):
+            self.prefixes[found[1]] = found[0]
+        return text
 
     def _state(self, predicate: str, spec: TermMap, label: str) -> None:
         columns, keys = self.whole.columns(self.own.name, spec), dict[str, Any]()
@@ -147,13 +178,17 @@ class _Source:
         else:
             language, datatype = spec.language, spec.datatype
             column = columns[0] if spec.column else self._derived(label, self._template(spec, columns))
-        if spec.kind == "IRI" and spec.column:
+        if spec.kind == "IRI" and spec.column and column in self.as_sets:
             self.made.remark(("predicate_mapping", column), "A value that is not an absolute IRI goes to review.")
+        elif spec.kind == "IRI" and spec.column:
+            resolved = "if(regexp_matches($value, $scheme), '', $base) || nullif(trim($value), '')"
+            how = sql(resolved, value=identifier(column), scheme=_SCHEME, base=self.whole.base)
+            column = self._derived(label, {"sql": str(how)})
         if language:
             keys["language"] = language
         elif spec.kind == "IRI" or (datatype and (spec.column or datatype != XSD + "string")):
-            keys["obj_datatype"] = datatype or "uri"
-        self.mapped[column].append({"predicate_uri": predicate} | keys)
+            keys["obj_datatype"] = self._iri(datatype) if datatype else "uri"
+        self._map(column, predicate, keys)
 
     def _template(self, spec: TermMap, columns: list[str]) -> dict[str, str]:
         texts = spec.template[::2]
@@ -164,7 +199,7 @@ class _Source:
                 for part in (literal(text), c)
             )
             return {"sql": joined((part for part in parts if part not in ("", "''")), " || ", "''")}
-        start = "" if ":" in texts[0] else self.whole.base
+        start = "" if re.match(_SCHEME, self._iri(texts[0])) else self.whole.base
         return {
             "template": start + "".join(t + c for t, c in zip(texts, [*(f"{{{c}}}" for c in columns), ""], strict=True))
         }
