@@ -43,12 +43,11 @@ def _clashes(whole: dict[str, Any], entry: dict[str, Any]) -> Iterator[Clash]:
     if _key_of(entry) == {"*"} != _key_of(whole):
         cause = 'with "*" for a key, these records could not be ended or erased with their row.'
         yield ("primary_key",), cause, "Give them the row's key."
-    above, own = (each["derive"] if isinstance(each.get("derive"), dict) else {} for each in (whole, entry))
-    taken = {*map(fold, map(str, above)), *_key_of(whole)}
+    taken = {*map(fold, _derived_in(whole)), *_key_of(whole)}
     # The filter is worked out last, and so would see the entry's column in place of the one that it means.
     condition = re.sub(r"'[^']*'", "", str(whole.get("filter", "")).lower())
-    for name in own:
-        if (column := fold(str(name))) in taken or re.search(rf"(?<!\w){re.escape(column)}(?!\w)", condition):
+    for name in _derived_in(entry):
+        if (column := fold(name)) in taken or re.search(rf"(?<!\w){re.escape(column)}(?!\w)", condition):
             cause = f'the mapping above has "{name}" in its key, "derive" or "filter", whose meaning this would change.'
             yield ("derive", name), cause, "Give this column another name."
 
@@ -69,6 +68,11 @@ def _merged(whole: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
     if "each" in whole:
         merged.setdefault("each", whole["each"])
     return merged
+
+
+def _derived_in(mapping: dict[str, Any]) -> list[str]:
+    derive = mapping.get("derive")
+    return list(map(str, derive)) if isinstance(derive, dict) else []
 
 
 def _key_of(mapping: dict[str, Any]) -> set[str]:
