@@ -108,6 +108,7 @@ def test_imported_mappings_give_the_same_facts(ws, database):
     assert set(facts) == expected
 
 
+@pytest.mark.thorough
 def test_an_import_keeps_every_map_s_values_and_any_iri(ws, monkeypatch):
     with sqlite3.connect(ws.root / "db") as database:
         database.executescript("CREATE TABLE t (id, en, es, page); INSERT INTO t VALUES (1, 'Spain', 'España', 'es')")
