@@ -4,6 +4,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from freshgraph import progress
+from freshgraph.config.project import ProjectConfig
+from freshgraph.config.rules import Rules
 from freshgraph.errors import MissingFile, UsageError
 from freshgraph.extract.batch import whole_day
 from freshgraph.ledger.batches import Batch
@@ -15,12 +17,20 @@ MAX_DAYS = 31
 MAX_ROWS = 250_000
 
 
+def _can_share(config: ProjectConfig, source: str) -> bool:
+    """Matches, merges and policy that asks stewards, leave ids and reviews behind for a state that lasts only a day."""
+    mapping = config.mapping(source)
+    rules = config.rules.get(mapping.entity_name, Rules())
+    remembers = rules.matching.rules or any(policy.needs_history for policy in rules.policies.values())
+    return not (mapping.extract.has_events or config.shapes or mapping.deletes.merged_into or remembers)
+
+
 class Backfill:
     def __init__(self, run: Run, source: str) -> None:
         self.run, self.source = run, source
         self.waiting: list[Batch] = []
         self.quiet_days = 0
-        self.can_share = not (run.config.mapping(source).extract.has_events or run.config.shapes)
+        self.can_share = _can_share(run.config, source)
 
     def fill(self, first: date, last: date) -> None:
         if last < first:

@@ -16,7 +16,7 @@ _ALWAYS = datetime.min.replace(tzinfo=UTC)
 
 
 class Eventful(Exception):
-    """Something in a series may need a review, which only a batch on its own can get."""
+    """Something in a series may need a review or a count that only a batch on its own can get."""
 
 
 class Series:
@@ -26,6 +26,7 @@ class Series:
         state = draft.state(self.source)
         self.stored, self.records, self.values = draft.segments(self.source, "rows"), state.records, dict(state.values)
         self.intakes: list[Intake] = []
+        self.has_reviews = bool(draft.segments(self.source, "reviews"))
 
     def keep(self, intake: Intake) -> None:
         """From now on `fresh` counts as stored, so that the next batch is compared with it."""
@@ -34,10 +35,16 @@ class Series:
         self.draft.append(self.source, "rows", Sql("FROM gathered"), codec="lz4")
 
     def end(self, last: Intake) -> Intake:
-        """Leaves `fresh`, `affected` and `known` for all the batches."""
+        """Leaves `fresh`, `affected`, `known` and the keys of `good` for all the batches."""
         self._gather(last)
         self.draft.state(self.source).tables["rows"] = list(self.stored)
+        extract = self.rendering.mapping.extract
+        if extract.versioned and extract.version and self.engine.value(STEPS["out_of_order"]):
+            raise Eventful
         self.engine.table("fresh", "FROM gathered")
+        if self.has_reviews:
+            # Any day's rows can mend a row in review, or repeat a bad cell.
+            self.engine.view("good", "FROM ever_good")
         affected = self.engine.table("affected", "SELECT DISTINCT _key FROM fresh")
         stored = statements(self.draft, self.rendering, deep=True)
         self.engine.table("known", "FROM $stored SEMI JOIN affected USING (_key)", stored=stored)
@@ -77,6 +84,9 @@ class Series:
 
     def _gather(self, intake: Intake) -> None:
         self.engine.table("gathered", STEPS["gathered"] if self.intakes else "FROM fresh")
+        if self.has_reviews:
+            earlier = "FROM ever_good UNION ALL " if self.intakes else ""
+            self.engine.table("ever_good", f"{earlier}SELECT _key, _version FROM good")
         self.intakes.append(intake)
 
 

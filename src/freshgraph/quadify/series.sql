@@ -1,6 +1,10 @@
 -- gathered: the statements of the batches so far. Late snapshots can each restate the same later one.
 FROM gathered ANTI JOIN fresh USING (_key, _version, _read_at) UNION ALL BY NAME FROM fresh;
 
+-- out_of_order: versions that a later day's do not outrank. What they did to `current` cannot be told afterwards.
+SELECT count(*) FROM gathered AS a JOIN gathered AS b ON a._key = b._key
+WHERE a._read_at < b._read_at AND a._version >= b._version;
+
 -- days: for each day that moved `current`, the records that changed, were withdrawn or may have ended, and the values lost.
 WITH steps AS (
     SELECT * EXCLUDE (_live), lag(_live, 1, false) OVER in_order AS _was_live, $before
