@@ -1,35 +1,12 @@
 """Shapes, checked by pyshacl before a generation is published."""
 
-import io
-
-import pyoxigraph
 import pytest
 
 from freshgraph.errors import BatchHeld, ConfigError
 from freshgraph.shapes.library import Shapes
 from tests.promises.helpers import DAY1, DAY2, DAY3, SIZED, about, numbered, poll, table
+from tests.shapes.helpers import HEADER, NAMED, POSITIVE, WATERMARK, equals_its_export, queue, shaped
 from tests.support.workspace import META, dated
-
-HEADER = "id,name,size"
-PREFIXES = "@prefix sh: <http://www.w3.org/ns/shacl#> . @prefix schema: <https://schema.org/> .\n"
-POSITIVE = '[sh:path schema:size; sh:minInclusive 0; sh:message "Le zéro"@fr, "A size is never negative."@en]'
-NAMED = '[sh:path schema:name; sh:minCount 1; sh:pattern "^[a-z]"; sh:message "It needs a name."]'
-
-
-def shaped(ws, *properties, **mapping):
-    ws.mapping(**{"type": "schema:Thing", "predicate_mapping": SIZED} | mapping)
-    return ws.write(
-        "shapes/all.ttl", f"{PREFIXES}<urn:thing> sh:targetClass schema:Thing; sh:property {', '.join(properties)} ."
-    )
-
-
-def queue(ws):
-    return [(each.kind, each.key, each.column, each.value, each.cause) for each in ws.project.reviews()]
-
-
-def equals_its_export(ws):
-    ws.project.export(out := io.BytesIO())
-    return set(pyoxigraph.parse(out.getvalue(), pyoxigraph.RdfFormat.N_QUADS)) == ws.quads()
 
 
 def test_a_bad_value_waits_in_review_and_the_rest_goes_on(ws):
@@ -52,8 +29,9 @@ def test_a_bad_value_waits_in_review_and_the_rest_goes_on(ws):
     assert equals_its_export(ws)
 
 
+@pytest.mark.thorough
 def test_a_row_that_no_single_value_can_mend_is_set_aside(ws):
-    shaped(ws, NAMED, extract={"mode": "watermark", "path": "data/crm.csv", "modified_at": "at"})
+    shaped(ws, NAMED, extract=WATERMARK)
     header = f"{HEADER},at"
     poll(ws, f"1,a,1,{DAY1}", header=header)
     poll(ws, f"1,,2,{DAY2}", f"2,BAD,3,{DAY2}", f"3,c,4,{DAY2}", header=header)
@@ -77,6 +55,7 @@ def test_what_was_published_before_a_shape_is_reviewed_but_stays(ws):
     assert queue(ws) == []
 
 
+@pytest.mark.thorough
 def test_an_entity_is_judged_with_all_its_sources_values(ws):
     shaped(ws, NAMED, POSITIVE, entity="thing")
     ws.mapping("erp", entity="thing", predicate_mapping={"size": SIZED["size"]})
@@ -95,6 +74,7 @@ def test_a_reference_has_its_mappings_class_before_its_record_arrives(ws):
     assert (len(ws.values("parent")), queue(ws)) == (1, [])
 
 
+@pytest.mark.thorough
 def test_many_violations_hold_the_batch_and_a_dry_run_stores_nothing(ws):
     shaped(ws, NAMED)
     ws.snapshot(DAY1, table(*(f"{row},1" for row in numbered(20)), header=HEADER))

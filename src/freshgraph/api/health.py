@@ -138,7 +138,7 @@ class Monitoring(Base):
             return maintain(self.ledger, run.engine)
 
     def _repair(self, run: Run, source: str, target: str, by: str | None) -> None:
-        change = partial(add_missing, source=source, target=target, by=by)
+        change = partial(add_missing, config=run.config, source=source, target=target, by=by)
         run.result.include(transact(self.ledger, run.engine, change))
 
     def _edit_alert(self, alert_id: str, note: str, by: str | None, edit: Callable[[Alert, Note], None]) -> Alert:

@@ -6,6 +6,7 @@ from functools import partial
 
 from freshgraph.api.base import who
 from freshgraph.api.erasing import Erasing
+from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.errors import UsageError
 from freshgraph.health.repair import repair
@@ -89,7 +90,7 @@ class Reviews(Erasing):
                         change = partial(_approve_row, review_id=review.id, by=who(by))
                         run.result.include(transact(self.ledger, run.engine, change))
             for (source, target), ids in drift.items():
-                change = partial(_approve_drift, source=source, target=target, where=sql("id IN $i", i=ids), by=who(by))
+                change = partial(_approve_drift, run.config, source, target, sql("id IN $i", i=ids), who(by))
                 run.result.include(transact(self.ledger, run.engine, change))
             return run.finish()
 
@@ -109,7 +110,7 @@ class Reviews(Erasing):
                 keys = [review.key or "" for review in _all(Draft(self.ledger, run.engine), source, kind)]
                 self._erase(run, source, keys, who(by), why or _RETENTION)
             for target in self.config.settings.targets if kind in DRIFT_KINDS else ():
-                change = partial(_approve_drift, source=source, target=target, where=_of_kind(kind), by=who(by))
+                change = partial(_approve_drift, run.config, source, target, _of_kind(kind), who(by))
                 run.result.include(transact(self.ledger, run.engine, change))
             return run.finish()
 
@@ -189,8 +190,8 @@ def _approve_row(draft: Draft, review_id: str, by: str) -> RunResult:
     return approve_row(draft, _open(draft, [review_id])[0], by)
 
 
-def _approve_drift(draft: Draft, source: str, target: str, where: Sql, by: str) -> RunResult:
+def _approve_drift(config: ProjectConfig, source: str, target: str, where: Sql, by: str, draft: Draft) -> RunResult:
     still_open = sql(
         "id IN (SELECT id FROM $all WHERE status = 'open' AND $w)", all=latest_reviews(draft, source), w=where
     )
-    return repair(draft, source, target, still_open, by)
+    return repair(draft, config, source, target, still_open, by)

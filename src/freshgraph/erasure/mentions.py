@@ -10,12 +10,14 @@ from freshgraph.erasure.scope import Scope
 from freshgraph.extract.cells import CELL, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import column_names, no_rows
-from freshgraph.resolve.reviews import count_open_reviews
+from freshgraph.resolve.reviews import BY_A_SHAPE, count_open_reviews
 
 # Reviews of these kinds quote an entity's values, whichever record gave them. Those that still stand are raised again.
-_OF_ENTITIES = ("different", "missing_in_source", "conflict", "jump")
+_OF_ENTITIES = ("different", "missing_in_source", "conflict", "jump", "shape")
 _SHORTEST_TELLING_KEY = 4
 ERASED = "[erased]"
+_SHOWN = "concat(value, '> ', cause)"
+_QUOTED_TERMS = r"Literal\(.*\)|Literal\(.*|<[^<> ]+>"
 
 
 def erase_mentions(draft: Draft, source: str, scope: Scope) -> None:
@@ -41,7 +43,7 @@ def erase_mentions(draft: Draft, source: str, scope: Scope) -> None:
             f"SELECT * EXCLUDE (_key) FROM {sieve.scrubbed(Sql(f'(FROM {keyless(rows)} WHERE NOT {goes})'))}"
         ),
     )
-    _erase_reviews(draft, source, scope, sieve, columns, Sql(f"{goes} OR {of_sibling} AND kind IN {_OF_ENTITIES}"))
+    _erase_reviews(draft, source, scope, sieve, columns, goes, of_sibling)
     _erase_sweeps(draft, source, scope, sieve, of_sibling)
 
 
@@ -77,7 +79,9 @@ def _find_telling_values(draft: Draft, source: str, sieve: Sieve) -> list[str]:
     return columns
 
 
-def _erase_reviews(draft: Draft, source: str, scope: Scope, sieve: Sieve, columns: list[str], goes: Sql) -> None:
+def _erase_reviews(
+    draft: Draft, source: str, scope: Scope, sieve: Sieve, columns: list[str], goes: Sql, of_sibling: Sql
+) -> None:
     if not draft.segments(source, "reviews"):
         return
     cells = "".join(f", {_cell_in_detail(column)} AS {cell_column(column)}" for column in columns)
@@ -94,10 +98,20 @@ def _erase_reviews(draft: Draft, source: str, scope: Scope, sieve: Sieve, column
         detail = Sql(f"""if(kind = 'batch', json_merge_patch(detail, '{{"bad_rows": []}}')::VARCHAR, {detail})""")
     quoted = any_of(f"col = {literal(r.column)} AND {r.spelled_in('value', scope.gone)}" for r in sieve.references)
     rows = Sql(f"(SELECT * {cells} FROM {draft.scan(source, 'reviews')})")
-    going = f"SELECT id FROM {rows} WHERE {goes} OR {quoted} OR {scope.shows_in('detail')}"
-    changing = f"SELECT count(*) FROM {rows} WHERE id IN ({going}) OR detail <> {detail}"
+    shaped = f"kind = 'shape' AND {scope.shows_in(_SHOWN)}"
+    of_entity = f"{of_sibling} AND kind IN {_OF_ENTITIES}"
+    going = f"SELECT id FROM {rows} WHERE {goes} OR {of_entity} OR {quoted} OR {shaped} OR {scope.shows_in('detail')}"
+    # A sibling's stopped value must stay in review, but pyshacl's own messages quote the entity's other values.
+    cause = sql(
+        "if($of_sibling AND starts_with(cause, $start), regexp_replace(cause, $terms, $erased, 'g'), cause)",
+        of_sibling=of_sibling,
+        start=BY_A_SHAPE,
+        terms=_QUOTED_TERMS,
+        erased=ERASED,
+    )
+    changing = f"SELECT count(*) FROM {rows} WHERE id IN ({going}) OR detail <> {detail} OR cause <> {cause}"
     if draft.engine.value(changing):
-        left = f"SELECT * REPLACE ({detail} AS detail) FROM {rows} WHERE id NOT IN ({going})"
+        left = f"SELECT * REPLACE ({detail} AS detail, {cause} AS cause) FROM {rows} WHERE id NOT IN ({going})"
         draft.state(source).tables["reviews"] = []
         draft.append(source, "reviews", Sql(f"SELECT {column_names('reviews')} FROM ({left})"))
         count_open_reviews(draft, source)

@@ -2,21 +2,25 @@
 
 from decimal import Decimal
 
+from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql, sql, steps_beside
+from freshgraph.errors import FreshgraphError
 from freshgraph.extract.batch import epoch_seconds, start_of
 from freshgraph.extract.cells import cell_columns
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Sweep
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.tables import no_rows
-from freshgraph.quadify.apply import use_no_rows
+from freshgraph.quadify.apply import Applied, use_no_rows, within_shapes
 from freshgraph.quadify.intake import Intake, era_offset, in_era
 from freshgraph.quadify.keys import VERSION_LIMIT
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.screen import screen
 from freshgraph.quadify.snapshot import snapshot_ranks
+from freshgraph.quadify.stops import Stops
 from freshgraph.resolve.faults import review_faults
-from freshgraph.resolve.reviews import close_reviews
+from freshgraph.resolve.reviews import approved_rows, close_reviews
 from freshgraph.resolve.settle import settle
 from freshgraph.resolve.weave import published_quads
 from freshgraph.results import RunResult, SourceCounts
@@ -24,18 +28,31 @@ from freshgraph.results import RunResult, SourceCounts
 STEPS = steps_beside(__file__)
 
 
-def add_missing(draft: Draft, source: str, target: str, by: str | None) -> RunResult:
+def add_missing(draft: Draft, config: ProjectConfig, source: str, target: str, by: str | None) -> RunResult:
     """These findings have no reviews to say that they were mended, so the sweep itself does."""
     swept = draft.health(source).latest_sweep(target)
     if swept is None or swept.missing_added:
         return RunResult(draft.published)
-    result = repair(draft, source, target, Sql("kind = 'missing_in_graph'"), by)
-    swept.missing_added = bool(result.repaired)
+    result = repair(draft, config, source, target, Sql("kind = 'missing_in_graph'"), by)
+    # Each round of checking shapes starts from a copy of the draft.
+    if swept := draft.health(source).latest_sweep(target):
+        swept.missing_added = bool(result.repaired)
     return result
 
 
-def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -> RunResult:
+def repair(draft: Draft, config: ProjectConfig, source: str, target: str, which: Sql, by: str | None) -> RunResult:
     """`which` is a condition on the findings. One lapses if its record or the mapping has changed since."""
+    if not (rendering := draft.state(source).rendering):
+        return RunResult(draft.published)
+    applied = within_shapes(
+        draft, config, rendering.mapping, lambda stops: Applied(_repair(draft, source, target, which, by, stops))
+    )
+    if applied.objections:
+        raise FreshgraphError(f"{source}: nothing was repaired. {' '.join(applied.objections)}")
+    return applied.result
+
+
+def _repair(draft: Draft, source: str, target: str, which: Sql, by: str | None, stops: Stops | None) -> RunResult:
     engine, state = draft.engine, draft.state(source)
     swept, rendering = draft.health(source).latest_sweep(target), state.rendering
     result = RunResult(draft.published)
@@ -55,13 +72,22 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
     close_reviews(draft, source, "approved", Sql("id IN (SELECT id FROM mending)"), by)
     close_reviews(draft, source, "resolved", Sql("id IN (SELECT id FROM chosen)"))
     result.repaired, result.lapsed = mending, engine.value("SELECT count(*) FROM chosen") - mending
-    swept.repaired += mending
 
     if engine.table("fresh", _statements(draft, rendering, swept)):
+        set_aside = _apply_stops(draft, rendering, stops)
+        result.repaired -= set_aside
         intake = Intake(affected=engine.table("affected", "SELECT _key FROM fresh"))
-        use_no_rows(draft, rendering.mapping)
         published = publish(draft, rendering, intake)
-        review_faults(draft, rendering, intake, published, read_at=draft.now, set_aside=0, whole=False)
+        review_faults(
+            draft,
+            rendering,
+            intake,
+            published,
+            read_at=draft.now,
+            set_aside=set_aside,
+            whole=False,
+            with_stops=bool(stops),
+        )
         result.added, result.removed = published.added, published.removed
         result.sources[source] = SourceCounts(changed=published.changed, withdrawn=published.withdrawn)
         result.include(settle(draft))
@@ -71,8 +97,22 @@ def repair(draft: Draft, source: str, target: str, which: Sql, by: str | None) -
         engine.table("ledger_quads", published_quads(draft, rendering, keys))
         draft.changes += (rewritten := draft.write("changes", Sql(STEPS["rewritten"])))
         result.include(RunResult(0, *draft.count(rewritten)))
+    swept.repaired += result.repaired
     result.generation, draft.summary = draft.published, f"{source}: repaired"
     return result
+
+
+def _apply_stops(draft: Draft, rendering: Rendering, stops: Stops | None) -> int:
+    """Screens `fresh` as a batch is screened, and returns how many rows were set aside."""
+    engine, mapping = draft.engine, rendering.mapping
+    if not stops:
+        use_no_rows(draft, mapping)
+        return 0
+    engine.table("unscreened", STEPS["as_batch"], offset=era_offset(draft.state(mapping.source_name).era))
+    engine.view("batch", stops.marked(Sql("FROM unscreened")))
+    set_aside = screen(engine, mapping, by_version=False, approved=approved_rows(draft, mapping.source_name))
+    engine.table("fresh", "SELECT * EXCLUDE (_in_era, _op) REPLACE (_in_era AS _version) FROM good")
+    return set_aside
 
 
 def _has_newer_snapshot(draft: Draft, rendering: Rendering, swept: Sweep) -> bool:

@@ -9,6 +9,9 @@ SELECT _key, greatest(h._version, $own_version) AS _version,
        true AS _repair, _place, _row, $cells
 FROM mending AS m LEFT JOIN heads AS h USING (_key) WHERE source_slip;
 
+-- as_batch: those statements as a batch's rows.
+SELECT * REPLACE (_version - $offset AS _version), _version AS _in_era, CAST(NULL AS VARCHAR) AS _fault, 'row' AS _op FROM fresh;
+
 -- rewritten: all that the ledger has of records on which a store slipped, and away with what only the store had.
 SELECT true AS added, part, graph, subject, predicate, object FROM ledger_quads
 UNION ALL

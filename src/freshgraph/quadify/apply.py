@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import partial
@@ -17,6 +17,7 @@ from freshgraph.errors import UsageError
 from freshgraph.extract.batch import epoch_seconds, start_of
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import statements
 from freshgraph.ledger.manifest import ERASURES, SourceState
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.events import take_events
@@ -60,11 +61,17 @@ def apply_batch(
 ) -> Applied:
     """With no batch, only a change of config is applied. Those `before` share its generation, or raise Eventful."""
     apply = partial(_apply, draft, config, source, batch, batches, before)
+    return within_shapes(draft, config, config.mapping(source), apply)
+
+
+def within_shapes(
+    draft: Draft, config: ProjectConfig, mapping: Mapping, apply: Callable[[Stops | None], Applied]
+) -> Applied:
     if not config.shapes:
         return apply(None)
     from freshgraph.shapes.enforce import apply_within_shapes
 
-    return apply_within_shapes(draft, config, config.mapping(source), apply)
+    return apply_within_shapes(draft, config, mapping, apply)
 
 
 def _apply(
@@ -103,6 +110,9 @@ def _apply(
             intake = series.end(intake)
         if state.rendering and state.rendering.mapping.primary_key != mapping.primary_key:
             mark_retired(draft)
+        if stops and state.rendering and state.rendering.signature != rendering.signature:
+            restated = stops.restated(draft, statements(draft, rendering, deep=True))
+            draft.engine.table("fresh", Sql(f"FROM fresh UNION ALL BY NAME ({restated})"))
     adopt_rules(draft, config, rendering)
     with progress.step(f"{source}: rendering quads"):
         published = publish(draft, rendering, intake)
@@ -204,7 +214,7 @@ def _screen(draft: Draft, mapping: Mapping, batch: Batch | None, batches: Batche
         if batch.erased_in < draft.state(ERASURES).erased_in:
             file = sifted_again(draft, batch, file)
         rows = Sql(f"FROM {parquet([file])}")
-        draft.engine.view("batch", stops.marked(rows) if stops else rows)
+        draft.engine.view("batch", stops.marked(rows, can_end=mapping.rows_can_end) if stops else rows)
     else:
         use_no_rows(draft, mapping)
     approved = approved_rows(draft, mapping.source_name)

@@ -9,7 +9,7 @@ from datetime import datetime
 from decimal import Context, Decimal
 
 from freshgraph.engine.sql import Sql, any_of
-from freshgraph.extract.cells import cell_column
+from freshgraph.extract.cells import STOPPED, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.keys import VERSION_LIMIT
@@ -57,7 +57,9 @@ def in_era(version: Decimal, era: int) -> Decimal:
 def cells_differ(columns: list[str], left: str, right: str) -> Sql:
     pairs = ((f"{left}.{cell_column(column)}", f"{right}.{cell_column(column)}") for column in columns)
     return any_of(
-        f"{a}.text IS DISTINCT FROM {b}.text OR {a}.text IS NOT NULL AND {a}.kind <> {b}.kind" for a, b in pairs
+        f"{a}.text IS DISTINCT FROM {b}.text OR {a}.kind <> {b}.kind"
+        f" AND ({a}.text IS NOT NULL OR {a}.kind >= {STOPPED} OR {b}.kind >= {STOPPED})"
+        for a, b in pairs
     )
 
 

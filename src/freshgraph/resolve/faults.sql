@@ -33,9 +33,10 @@ SELECT s.* REPLACE (coalesce(t.cause, s.cause) AS cause) FROM seen AS s
 LEFT JOIN stops AS t ON s._key = t._key AND s.col = t.col AND s.value IS NOT DISTINCT FROM t.value;
 
 -- opened: faults that are news. One that is already history goes on record as resolved.
+-- A value that was let in once and is stopped again needs another review.
 SELECT s.* EXCLUDE (_standing), CASE WHEN _standing THEN 'open' ELSE 'resolved' END AS status
 FROM seen AS s LEFT JOIN reviewed AS r USING (id)
-WHERE r.id IS NULL OR _standing AND r.status = 'resolved';
+WHERE r.id IS NULL OR _standing AND (r.status = 'resolved' OR r.status = 'approved' AND s.kind = 'cell');
 
 -- overtaken: open rows for which this batch has a good version, by key or, with no key, by their other cells.
 SELECT id FROM reviewed AS r JOIN good AS g USING (_key)

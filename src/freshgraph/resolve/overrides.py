@@ -17,7 +17,7 @@ from freshgraph.quadify.stops import released
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.records import stored_rendering
-from freshgraph.resolve.reviews import STEWARD_KINDS, Review, close_reviews, latest_reviews
+from freshgraph.resolve.reviews import BY_A_SHAPE, STEWARD_KINDS, Review, close_reviews, latest_reviews
 from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult, SourceCounts
 
@@ -66,13 +66,21 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
     this = sql("(FROM $reviews WHERE id = $id)", reviews=latest_reviews(draft, source), id=review.id)
     [(version, read_at, at)] = engine.rows("SELECT _version, _read_at, _at FROM $this", this=this)
     whole = review.kind == "row" and review.detail["readings"] == 1 and CELLS_WITHHELD not in review.cause
-    if not whole or not review.key or (follows and version is None) or rendering.mapping.extract.has_events:
+    has_events = rendering.mapping.extract.has_events
+    # Of a stream's events, only one that a shape stopped is known to be a row.
+    unknown = has_events and not review.cause.startswith(BY_A_SHAPE)
+    if not whole or not review.key or (follows and version is None) or unknown:
         raise UsageError(
             f"Review {review.id} has nothing that could be applied. {review.cause} Mend the source or the mapping "
             f"and run again, or dismiss it with `freshgraph review reject {review.id}`."
         )
     if missing := [column for column in rendering.mapping.columns if column not in review.detail["cells"]]:
         raise UsageError(f"This row was read before the mapping had {', '.join(missing)}. Refresh {source} first.")
+    _find_known(draft, rendering, review)
+    if has_events:
+        # After the other events of its version, in a slot of its own.
+        after = "SELECT max(_read_at) + INTERVAL 1 MICROSECOND FROM known WHERE _version = $version"
+        read_at = engine.value(after, version=version) or read_at
     if follows:
         rank = sql(
             "$version AS _version, CAST($read_at AS TIMESTAMP) AS _read_at,"
@@ -84,7 +92,6 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
         )
     else:
         rank = sql("$version AS _version, $read_at AS _read_at, $at AS _at", **vars(snapshot_ranks(draft, source)[0]))
-    _find_known(draft, rendering, review)
     engine.table(
         "fresh",
         "SELECT $key AS _key, $rank, CAST($generation AS BIGINT) AS _generation, 'row' AS _state,"

@@ -42,7 +42,7 @@ def apply_within_shapes(
         changes = _rows(draft, draft.changes[len(start.changes) :], _CHANGES)
         found = judge.find(records, changes)
         engine.run("INSERT INTO ever_judged SELECT source, _key FROM judged")
-        if not (found and stops.add(_to_blame(draft, mapping))):
+        if not (found and stops.add(_to_blame(draft, mapping, start))):
             _review_the_rest(draft, applied)
             return applied
         engine.run(
@@ -59,9 +59,9 @@ def _rows(draft: Draft, segments: list[Segment], columns: str) -> Sql:
     return Sql(f"FROM {draft.read(segments)}" if segments else f"SELECT {columns} WHERE false")
 
 
-def _to_blame(draft: Draft, mapping: Mapping) -> Sql:
+def _to_blame(draft: Draft, mapping: Mapping, start: Draft) -> Sql:
     """Further stops. Only a plain value can be stopped alone: erasure and valid time must see the other cells."""
-    rendering = draft.state(mapping.source_name).rendering
+    was, rendering = (each.state(mapping.source_name).rendering for each in (start, draft))
     assert rendering
     needed = {*mapping.key_columns, *mapping.extract.columns, *mapping.deletes.columns, *mapping.time_columns}
     needed |= {column for column, spec in mapping.properties if spec.references}
@@ -83,6 +83,7 @@ def _to_blame(draft: Draft, mapping: Mapping) -> Sql:
         source=mapping.source_name,
         stored=statements(draft, rendering, deep=True),
         generation=draft.generation,
+        anew=bool(was and was.signature != rendering.signature),
         content=content_of(mapping.columns),
         cells=joined(cells),
     )
@@ -92,7 +93,10 @@ def _to_blame(draft: Draft, mapping: Mapping) -> Sql:
 def _review_the_rest(draft: Draft, applied: Applied) -> None:
     """Violations that no row of this batch brought, and warnings. Those that are gone are resolved."""
     engine = draft.engine
-    for (source,) in engine.rows("SELECT DISTINCT source FROM ever_judged ORDER BY 1"):
+    sources = [source for (source,) in engine.rows("SELECT DISTINCT source FROM ever_judged ORDER BY 1")]
+    approved = (sql(STEPS["let_in"], reviews=latest_reviews(draft, source), source=source) for source in sources)
+    engine.table("let_in", joined(approved, " UNION ALL ", "SELECT '' AS entity, '' AS cause WHERE false"))
+    for source in sources:
         engine.table("shape_reviews", f"FROM {latest_reviews(draft, source)}")
         if engine.table("shape_news", STEPS["reviews"], source=source):
             record_reviews(draft, source, Sql("FROM shape_news"))

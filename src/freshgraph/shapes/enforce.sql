@@ -1,17 +1,27 @@
--- blamed: for each new violation, the batch's last row for that entity, and the cell that gave the value if one did.
+-- blamed: for each new violation, the cell that gave its value. Failing that, the entity's last rows in the batch,
+-- with their cells for that predicate. Under a changed mapping a stored cell can be to blame too.
 WITH news AS (
-    SELECT _key, predicate, value, message FROM violations JOIN judged USING (entity)
-    WHERE is_new AND stops AND source = $source
-), last_rows AS (
-    SELECT _key, $content AS content, [$cells] AS cells FROM $stored SEMI JOIN news USING (_key)
-    WHERE _generation = $generation AND _state = 'row'
-    QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC) = 1
+    SELECT entity, _key, message, if(by_other, compared, predicate) AS predicate, if(by_other, '', value) AS value
+    FROM (SELECT *, compared <> '' AND NOT (entity || predicate IN (SELECT subject || predicate FROM shaped_changes)) AS by_other
+          FROM violations WHERE is_new AND stops)
+    JOIN judged USING (entity) WHERE source = $source
+), candidates AS (
+    SELECT _key, $content AS content, [$cells] AS cells, _generation = $generation AS is_fresh,
+           rank() OVER (PARTITION BY _key ORDER BY _version DESC, _read_at DESC) AS nth
+    FROM $stored SEMI JOIN news USING (_key) WHERE (_generation = $generation OR $anew) AND _state = 'row'
+    QUALIFY row_number() OVER (PARTITION BY _key, _version, _read_at ORDER BY _generation DESC) = 1
 ), matched AS (
-    SELECT *, list_filter(cells, lambda c: c.predicate = predicate) AS stating,
+    SELECT *, list_filter(cells, lambda c: c.predicate = predicate AND (is_fresh OR c.alone)) AS stating,
            list_filter(stating, lambda c: list_contains(string_split(c.term, chr(10)), value)) AS giving
-    FROM news JOIN last_rows USING (_key)
+    FROM news JOIN candidates USING (_key)
+    WHERE is_fresh OR entity || predicate IN (SELECT subject || predicate FROM shaped_changes)
+), chosen AS (
+    FROM matched WINDOW violation AS (PARTITION BY entity, predicate, value, message),
+                        record AS (PARTITION BY entity, predicate, value, message, _key)
+    QUALIFY if(value <> '' AND bool_or(giving <> []) OVER violation,
+               nth = min(nth) FILTER (giving <> []) OVER record, nth = 1 AND (is_fresh OR stating <> []))
 )
-SELECT _key, content, message, unnest(coalesce(nullif(giving, []), nullif(stating, []), [NULL])) AS cell FROM matched;
+SELECT _key, content, message, unnest(coalesce(nullif(giving, []), nullif(stating, []), [NULL])) AS cell FROM chosen;
 
 -- stops: those cells, or else their rows. A cell that is stopped already did not mend the entity on its own.
 WITH marked AS (
@@ -30,16 +40,21 @@ SELECT _key, NULL, content, $start || ' ' || string_agg(reason, ' ' ORDER BY rea
 FROM reasons ANTI JOIN (SELECT _key, value AS content FROM stops WHERE col IS NULL) USING (_key, content)
 GROUP BY _key, content;
 
+-- let_in: why the values were stopped that someone has since approved, by entity.
+SELECT entity, cause FROM $reviews JOIN (FROM judged WHERE source = $source) USING (_key)
+WHERE status = 'approved' AND kind <> 'shape';
+
 -- reviews: one for each violation that stands, under its entity's first record, unless its value was let in on purpose.
 WITH standing AS (
     SELECT fingerprint(concat_ws('/', source, _key, predicate, value, message)) AS id, 'shape' AS kind, _key,
-           nullif(predicate[2 : -2], '') AS col, CASE WHEN value <> '' THEN shown(value) END AS value, message AS cause
+           nullif(predicate[2 : -2], '') AS col, CASE WHEN value <> '' THEN shown(value) END AS value, message AS cause,
+           entity
     FROM violations JOIN (FROM judged QUALIFY row_number() OVER (PARTITION BY entity ORDER BY source, _key) = 1) USING (entity)
     WHERE source = $source
 )
-SELECT *, 'open' AS status FROM standing AS s
+SELECT * EXCLUDE (entity), 'open' AS status FROM standing AS s
 ANTI JOIN (FROM shape_reviews WHERE status <> 'resolved') AS r USING (id)
-ANTI JOIN (FROM shape_reviews WHERE status = 'approved' AND kind <> 'shape') AS a ON s._key = a._key AND contains(a.cause, s.cause)
+ANTI JOIN let_in AS a ON s.entity = a.entity AND contains(a.cause, s.cause)
 UNION ALL BY NAME
 SELECT * REPLACE ('resolved' AS status) FROM shape_reviews ANTI JOIN standing USING (id)
 WHERE kind = 'shape' AND status = 'open' AND _key IN (SELECT _key FROM ever_judged WHERE source = $source);

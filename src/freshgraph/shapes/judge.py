@@ -7,7 +7,7 @@ from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.quadify.names import term
-from freshgraph.resolve.kinds import entities_of
+from freshgraph.resolve.kinds import entities_of, resolved_kinds
 from freshgraph.resolve.weave import published_quads
 from freshgraph.shapes.library import Shapes, Triple, Violation
 
@@ -44,14 +44,20 @@ class Judge:
     def _gather(self, records: Sql) -> None:
         engine, predicates = self.engine, self.shapes.predicates
         engine.table("shaped_records", Sql(f"SELECT DISTINCT source, _key FROM ({records})"))
+        for kind in resolved_kinds(self.draft):
+            # An entity's reviews are filed under its first record, whichever one has changed.
+            engine.table("shaped_siblings", kind.with_siblings(Sql("shaped_records")))
+            engine.table("shaped_records", "FROM shaped_siblings WHERE source <> ''")
         engine.table("judged", "SELECT source, _key, '' AS entity FROM shaped_records WHERE false")
         engine.table("shaped_facts", "SELECT '' AS subject, '' AS predicate, '' AS object WHERE false")
         for (source,) in engine.rows("SELECT DISTINCT source FROM shaped_records ORDER BY 1"):
-            if not (rendering := self.draft.state(source).rendering):
+            if not (source and (rendering := self.draft.state(source).rendering)):
                 continue
             keys = sql("SELECT _key FROM shaped_records WHERE source = $source", source=source)
             owners = entities_of(self.draft, rendering, source, keys)
             engine.run("INSERT INTO judged SELECT $source, _key, entity FROM ($owners)", source=source, owners=owners)
+            # Each source would weave the whole of an entity again.
+            keys = sql(STEPS["first_of_entity"], source=source)
             engine.run(
                 "INSERT INTO shaped_facts SELECT subject, predicate, object FROM ($all)"
                 " WHERE part = 'current' AND $used",

@@ -3,6 +3,9 @@ SELECT subject, predicate, object, bool_or(added) AS added FROM ($changes)
 WHERE part = 'current' AND subject IN (SELECT entity FROM judged)
 GROUP BY subject, predicate, object HAVING bool_or(added) <> bool_or(NOT added);
 
+-- first_of_entity: this source's keys, less those whose entity an earlier source has too.
+SELECT _key FROM judged WHERE source = $source AND entity NOT IN (SELECT entity FROM judged WHERE source < $source);
+
 -- lots: the entities that have a shape.
 SELECT subject, (row_number() OVER (ORDER BY subject) - 1) // $size AS lot
 FROM (SELECT DISTINCT subject FROM shaped_facts WHERE $shaped AND subject IN (SELECT entity FROM judged));
@@ -18,4 +21,4 @@ JOIN shaped_lots USING (subject) ORDER BY lot;
 SELECT subject, predicate, object, was, is_now FROM shaped_quads WHERE lot = $lot;
 
 -- none: no violations.
-SELECT '' AS entity, '' AS predicate, '' AS value, '' AS message, true AS stops, true AS is_new WHERE false;
+SELECT '' AS entity, '' AS predicate, '' AS value, '' AS message, true AS stops, '' AS compared, true AS is_new WHERE false;

@@ -13,13 +13,14 @@ from freshgraph.errors import ConfigError, Problem, UsageError
 try:
     import pyshacl
     from pyshacl.errors import ReportableRuntimeError
-    from rdflib import RDF, RDFS, SH, BNode, Graph, Literal, URIRef
+    from rdflib import OWL, RDF, RDFS, SH, BNode, Graph, Literal, URIRef
 except ImportError:
     raise UsageError("The project has shapes, so it needs pyshacl. Install freshgraph[shacl].") from None
 
 _TARGETS = (SH.targetClass, SH.targetNode, SH.targetSubjectsOf)
 _NESTED = (SH.property, SH.node, SH["not"], SH.qualifiedValueShape)
 _LISTED = (SH["or"], SH["and"], SH.xone)
+_COMPARING = (SH.equals, SH.disjoint, SH.lessThan, SH.lessThanOrEquals)
 _COUNTS = (SH.qualifiedMinCount, SH.qualifiedMaxCount)
 
 Triple = tuple[str, str, str]
@@ -35,6 +36,8 @@ class Violation:
     message: str
     stops: bool
     """False for a shape whose severity is sh:Warning."""
+    compared: str
+    """The other predicate, where the constraint compares two."""
 
 
 class Shapes:
@@ -46,8 +49,9 @@ class Shapes:
         """A sentence for each constraint that is not checked."""
         for shape in self._targeted():
             self._prune(shape, set())
-        for shape in list(self.graph.subjects(SH.targetObjectsOf)):
-            self._skip(shape, SH.targetObjectsOf)
+        for word in SH.targetObjectsOf, SH.target:
+            for shape in list(self.graph.subjects(word)):
+                self._skip(shape, word)
         self.hierarchy = list(self.graph.triples((None, RDFS.subClassOf, None)))
 
     @property
@@ -55,7 +59,7 @@ class Shapes:
         """All that a constraint could be about, or None for every one."""
         if (None, SH.closed, Literal(True)) in self.graph:
             return None
-        about = (SH.path, SH.targetSubjectsOf, SH.equals, SH.disjoint, SH.lessThan, SH.lessThanOrEquals)
+        about = (SH.path, SH.targetSubjectsOf, *_COMPARING)
         return sorted({f"<{RDF.type}>", *(f"<{iri}>" for word in about for iri in self.graph.objects(None, word))})
 
     @property
@@ -86,8 +90,16 @@ class Shapes:
             if spelt.get(entity, "") in entities and severity != SH.Info:
                 message = _message(list(report.objects(result, SH.resultMessage)), f"<{entity}>")
                 shown = spelt.get(value, "") if path else ""
-                found.add(Violation(spelt[entity], f"<{path}>" if path else "", shown, message, severity != SH.Warning))
+                predicate, compared = f"<{path}>" if path else "", self._compared(report, result)
+                found.add(Violation(spelt[entity], predicate, shown, message, severity != SH.Warning, compared))
         return found
+
+    def _compared(self, report: Graph, result: Any) -> str:
+        shape, component = (report.value(result, word) for word in (SH.sourceShape, SH.sourceConstraintComponent))
+        words = (word for word in _COMPARING if str(component).lower() == f"{word}ConstraintComponent".lower())
+        # The report has its own copy of a shape that is a blank node.
+        others = (other for word in words for graph in (report, self.graph) for other in graph.objects(shape, word))
+        return min((f"<{other}>" for other in others), default="")
 
     def try_out(self) -> None:
         """pyshacl looks at a shape only once it has a node for it."""
@@ -119,7 +131,13 @@ class Shapes:
 
     def _targeted(self) -> set[Any]:
         """A shape that is a class is its own target."""
-        classes = set(self.graph.subjects(RDF.type, RDFS.Class)) & set(self.graph.subjects(RDF.type, SH.NodeShape))
+        graph = self.graph
+        kinds = {kind for top in (RDFS.Class, OWL.Class) for kind in graph.transitive_subjects(RDFS.subClassOf, top)}
+        shapes = {
+            *graph.subjects(RDF.type, SH.NodeShape),
+            *(s for s, word, _ in graph if str(word).startswith(str(SH))),
+        }
+        classes = {each for kind in kinds for each in graph.subjects(RDF.type, kind)} & shapes
         return {*classes, *(shape for word in _TARGETS for shape in self.graph.subjects(word))}
 
     def _prune(self, shape: Any, seen: set[Any]) -> None:

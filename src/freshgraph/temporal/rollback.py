@@ -15,6 +15,7 @@ from freshgraph.quadify.intake import Intake, Rank, era_offset, take_nothing
 from freshgraph.quadify.publish import publish
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.snapshot import Snapshot, snapshot_ranks
+from freshgraph.quadify.stops import voided
 from freshgraph.quadify.undone import restate_truncates
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.overrides import RETIREMENT
@@ -105,6 +106,9 @@ def _set_aside(draft: Draft, rendering: Rendering, generation: int, batch: str, 
     engine.table("undone", "SELECT _key, _version, _at FROM $stored WHERE $own", stored=stored, own=own)
     if not rank:
         _move_watermark_back(draft, rendering)
+        engine.table(
+            "fresh", Sql(f"FROM fresh UNION ALL BY NAME ({voided(draft, rendering.mapping, stored, generation)})")
+        )
     elif pins := Snapshot(draft, rendering, rank).relied_on(Sql(f"(FROM {stored} SEMI JOIN undone USING (_key))")):
         engine.table("fresh", pins)
     if batch.startswith(RETIREMENT) and state.retired:
