@@ -161,6 +161,7 @@ def test_the_parts_are_refreshed_swept_and_erased_with_their_source(ws):
     assert (ws.values("name"), ws.values("sku")) == (["Bonn"], ["c-secret"])
     assert all(not any(vars(each).values()) for each in ws.project.reconcile("crm").sources.values())
     ws.project.erase("crm", 3, reason="asked")
+    ws.write(f"data/{DAY2}.jsonl", lines([ORDER_ROWS[1], {"id": 3, "items": [{"sku": "c-secret, and new"}]}]))
     ws.project.refresh(date=DAY2)
     assert (ws.values("name"), ws.values("sku"), traces_in(ws.root / "state", "c-secret")) == (["Bonn"], [], [])
 

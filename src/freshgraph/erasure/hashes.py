@@ -4,6 +4,7 @@ import secrets
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, sql
+from freshgraph.erasure.parts import key_of_whole
 from freshgraph.erasure.references import Gone, Sieve, references_in
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ERASURES
@@ -47,6 +48,13 @@ def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
     named = [(mapping.source_name, Sql("_key")), *((r.target, Sql(f"unnest({r.keys})")) for r in references)]
     for source, key in named:
         gone.setdefault(source, []).extend(erased_among(draft, source, Sql(f"SELECT {key} AS _key FROM {rows}")))
+    within = key_of_whole(draft, mapping)
+    if within and (wholes := erased_among(draft, mapping.part_of or "", Sql(f"SELECT {within} AS _key FROM {rows}"))):
+        # What an erased row gives later, through a new item or a new entry of `also`, is erased too.
+        made = "SELECT DISTINCT _key FROM $rows WHERE $within IN $wholes"
+        gone[mapping.source_name] += (
+            key for (key,) in draft.engine.rows(made, rows=rows, within=within, wholes=wholes)
+        )
     return Sieve(mapping.source_name, references, gone) if any(gone.values()) else None
 
 
