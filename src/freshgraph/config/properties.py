@@ -34,8 +34,8 @@ class Property(Model):
     language: str | None = None
     """Tags text."""
     format: OneOrMany[TimeFormat] = ()
-    """A date's spellings, tried in order: strptime codes such as `"%d/%m/%Y"`, or `epoch_` with `days`, `seconds`,
-    `millis`, `micros` or `nanos`."""
+    """A date's spellings, tried in order: strptime codes such as `"%d/%m/%Y"`; `spreadsheet` or `spreadsheet_1904` for
+    serial numbers; or `epoch_` with `days`, `seconds`, `millis`, `micros` or `nanos`."""
     references: Name | None = None
     """The source whose one-column key this column holds."""
     split: Text | None = None
