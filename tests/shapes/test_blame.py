@@ -5,9 +5,10 @@ from tests.promises.helpers import DAY1, DAY2, DAY3, SIZED, poll, table
 from tests.shapes.helpers import HEADER, NAMED, POSITIVE, PREFIXES, WATERMARK, queue, shaped
 
 
-def test_two_bad_versions_in_a_batch_stop_no_good_value(ws):
+def test_many_bad_versions_in_a_batch_stop_no_good_value(ws):
     shaped(ws, POSITIVE, extract=WATERMARK)
-    poll(ws, f"1,a,1,{DAY1}", f"1,a,-1,{DAY2}", f"1,renamed,-2,{DAY3}", header=f"{HEADER},at")
+    bad = (f"1,a,-1{hour},{DAY2}T{hour}:00:00" for hour in range(10, 18))
+    poll(ws, f"1,a,1,{DAY1}", *bad, f"1,renamed,-2,{DAY3}", header=f"{HEADER},at")
     assert (ws.values(), ws.values("size")) == (["renamed"], ["1"])
     assert [each[:4] for each in queue(ws)] == [("cell", "1", "size", "-2")]
 

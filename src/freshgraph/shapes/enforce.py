@@ -11,6 +11,7 @@ from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.manifest import Segment
 from freshgraph.quadify.apply import Applied
+from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of
 from freshgraph.quadify.stops import Stops
 from freshgraph.resolve.reviews import BY_A_SHAPE, latest_reviews, record_reviews
@@ -19,7 +20,6 @@ from freshgraph.shapes.library import Shapes
 
 log = logging.getLogger(__name__)
 STEPS = steps_beside(__file__)
-# A round lays bare the version before the one that it stops, so a batch with many bad versions of a key needs many.
 MAX_ROUNDS = 8
 
 
@@ -33,7 +33,7 @@ def apply_within_shapes(
     judge, stops = Judge(draft, config, shapes), Stops(engine, mapping)
     engine.table("ever_judged", "SELECT '' AS source, '' AS _key WHERE false")
     engine.table("passed", "FROM ever_judged")
-    for _ in range(MAX_ROUNDS):
+    for nth in range(MAX_ROUNDS):
         draft.return_to(start)
         applied = apply(stops)
         concerned = _rows(draft, draft.concerned[len(start.concerned) :], "'' AS source, '' AS _key")
@@ -42,6 +42,9 @@ def apply_within_shapes(
         changes = _rows(draft, draft.changes[len(start.changes) :], _CHANGES)
         found = judge.find(records, changes)
         engine.run("INSERT INTO ever_judged SELECT source, _key FROM judged")
+        if found and nth:
+            # Stopping a value laid bare another bad one, and any number may be waiting behind it.
+            judge.try_values(_waiting(draft, mapping))
         if not (found and stops.add(_to_blame(draft, mapping, start))):
             _review_the_rest(draft, applied)
             return applied
@@ -59,13 +62,24 @@ def _rows(draft: Draft, segments: list[Segment], columns: str) -> Sql:
     return Sql(f"FROM {draft.read(segments)}" if segments else f"SELECT {columns} WHERE false")
 
 
-def _to_blame(draft: Draft, mapping: Mapping, start: Draft) -> Sql:
-    """Further stops. Only a plain value can be stopped alone: erasure and valid time must see the other cells."""
-    was, rendering = (each.state(mapping.source_name).rendering for each in (start, draft))
+def _waiting(draft: Draft, mapping: Mapping) -> Sql:
+    rendering = draft.state(mapping.source_name).rendering
     assert rendering
+    return sql(
+        STEPS["waiting"],
+        source=mapping.source_name,
+        stored=statements(draft, rendering, deep=True),
+        generation=draft.generation,
+        cells=_cells(rendering),
+    )
+
+
+def _cells(rendering: Rendering) -> Sql:
+    """Only a plain value can be stopped alone: erasure and valid time must see the other cells."""
+    mapping = rendering.mapping
     needed = {*mapping.key_columns, *mapping.extract.columns, *mapping.deletes.columns, *mapping.time_columns}
     needed |= {column for column, spec in mapping.properties if spec.references}
-    cells = (
+    return joined(
         sql(
             "{'col': $column, 'predicate': $predicate, 'text': left($cell.text, 500), 'term': $term, 'alone': $alone}",
             column=each.column,
@@ -77,6 +91,12 @@ def _to_blame(draft: Draft, mapping: Mapping, start: Draft) -> Sql:
         for each in rendering.terms
         if each.role == "fact"
     )
+
+
+def _to_blame(draft: Draft, mapping: Mapping, start: Draft) -> Sql:
+    """Further stops."""
+    was, rendering = (each.state(mapping.source_name).rendering for each in (start, draft))
+    assert rendering
     draft.engine.table(
         "blamed",
         STEPS["blamed"],
@@ -85,7 +105,7 @@ def _to_blame(draft: Draft, mapping: Mapping, start: Draft) -> Sql:
         generation=draft.generation,
         anew=bool(was and was.signature != rendering.signature),
         content=content_of(mapping.columns),
-        cells=joined(cells),
+        cells=_cells(rendering),
     )
     return sql(STEPS["stops"], start=BY_A_SHAPE)
 

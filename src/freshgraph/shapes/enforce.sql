@@ -1,3 +1,16 @@
+-- waiting: the batch's other values for each field that has a bad one, in earlier versions or in other records.
+WITH fields AS (
+    SELECT DISTINCT entity, _key, predicate FROM violations JOIN judged USING (entity)
+    WHERE is_new AND stops AND value <> '' AND source = $source
+), stated AS (
+    SELECT _key, unnest([$cells]) AS cell FROM $stored SEMI JOIN fields USING (_key)
+    WHERE _generation = $generation AND _state = 'row'
+)
+SELECT DISTINCT * FROM (
+    SELECT entity, predicate, unnest(string_split(cell.term, chr(10))) AS value FROM fields JOIN stated USING (_key)
+    WHERE cell.predicate = predicate AND cell.alone AND cell.term <> ''
+) ANTI JOIN (SELECT subject AS entity, predicate, object AS value FROM shaped_quads) USING (entity, predicate, value);
+
 -- blamed: for each new violation, the cell that gave its value. Failing that, the entity's last rows in the batch,
 -- with their cells for that predicate. Under a changed mapping a stored cell can be to blame too.
 WITH news AS (

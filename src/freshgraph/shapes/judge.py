@@ -41,6 +41,21 @@ class Judge:
             self.engine.load("violations", columns | {"is_new": [is_new for _, is_new in found]})
         return len(found)
 
+    def try_values(self, values: Sql) -> None:
+        """Adds to `violations` those of these (entity, predicate, value) that are bad in themselves."""
+        if not self.engine.table("tried", values):
+            return
+        tried = set(self.engine.rows("FROM tried"))
+        facts = self.engine.rows(STEPS["beside_tried"])
+        found = [
+            each
+            for each in sorted(self._violations([*facts, *tried]))
+            if (each.entity, each.predicate, each.value) in tried and each.stops and not each.compared
+        ]
+        if found:
+            self.engine.load("hidden", {name: [getattr(each, name) for each in found] for name in vars(found[0])})
+            self.engine.table("violations", "FROM violations UNION ALL BY NAME SELECT *, true AS is_new FROM hidden")
+
     def _gather(self, records: Sql) -> None:
         engine, predicates = self.engine, self.shapes.predicates
         engine.table("shaped_records", Sql(f"SELECT DISTINCT source, _key FROM ({records})"))

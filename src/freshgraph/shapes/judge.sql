@@ -20,5 +20,8 @@ JOIN shaped_lots USING (subject) ORDER BY lot;
 -- lot: one of them.
 SELECT subject, predicate, object, was, is_now FROM shaped_quads WHERE lot = $lot;
 
+-- beside_tried: the present facts of the entities for which other values are tried.
+SELECT subject, predicate, object FROM shaped_quads WHERE is_now AND subject IN (SELECT entity FROM tried);
+
 -- none: no violations.
 SELECT '' AS entity, '' AS predicate, '' AS value, '' AS message, true AS stops, '' AS compared, true AS is_new WHERE false;
