@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# All but huggingface, whose PyTorch takes some gigabytes: `make models` adds that.
+EXTRAS := aws descriptions dev mail postgres shacl slack snowflake sns spark text
 
-.PHONY: setup test test-all lint pytest demo up bench reference requirements
+.PHONY: setup models test test-all lint pytest demo up bench reference requirements
 
 setup: .venv/.installed
 
@@ -12,11 +14,14 @@ setup: .venv/.installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.txt --editable .
 	touch $@
 
+models: setup
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.txt torch 'transformers[serving]'
+
 test: setup
 	$(MAKE) --jobs 2 --no-print-directory lint pytest
 
 # Also the slowest tests, more seeds and every date. It takes over half an hour.
-test-all:
+test-all: models
 	FRESHGRAPH_THOROUGH=1 $(MAKE) test
 
 lint: setup
@@ -33,7 +38,7 @@ demo: setup
 up: setup
 	$(BIN)/python -m demo up
 
-bench: setup
+bench: models
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks
 
@@ -41,5 +46,5 @@ reference: setup
 	$(BIN)/python -m freshgraph.config.reference > docs/reference.md
 
 requirements: setup
-	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet $(EXTRAS:%=--extra %) --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --output-file requirements.txt

@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks import (
     as_of,
     backfill,
+    documents,
     first_load,
     flat,
     interfaces,
@@ -52,5 +53,7 @@ PARTS: dict[str, Callable[[Bench, Path], None]] = {
     "pages": lambda bench, folder: pages.run(bench.report, folder),
     "postgres": lambda bench, folder: postgres.run(bench.report, folder, bench.scale),
     "validation": validation.run,
+    "documents.accuracy": documents.accuracy,
+    "documents.throughput": documents.throughput,
     "as_of": as_of.run,
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 Syntax = Literal["nquads", "trig", "turtle", "jsonld"]
 
@@ -113,6 +113,25 @@ class Imported:
     files: dict[str, str]
     """Each with its text."""
     not_carried_over: list[str]
+
+
+@dataclass(frozen=True)
+class BundleResult:
+    concepts: int
+    regenerated: list[str]
+    dirty: list[str]
+    removed: list[str]
+
+
+@dataclass
+class CatalogResult:
+    generation: int = 0
+    partitions: dict[str, BundleResult] = field(default_factory=dict)
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each one's entry in the coverage manifest."""
+    drift: dict[str, list[str]] = field(default_factory=dict)
+    asked: int = 0
+    failed: list[str] = field(default_factory=list)
 
 
 def describe_fault(place: str, row: int, column: str | None, value: str | None, cause: str) -> str:

@@ -119,3 +119,14 @@ def test_a_watermark_backfill_reads_its_day_and_leaves_the_rest_to_regular_runs(
     assert ws.values() == ["b", "c"]
     run(dag, "asset_triggered", logical_date=None)
     assert ws.values() == ["a", "b", "c", "d"]
+
+
+def test_the_catalogs_task_publishes_what_it_can_before_it_fails(ws, all_dags, execute, signals):
+    ws.mapping()
+    assert "freshgraph_catalog" not in all_dags()
+    ws.settings(catalog={"out": "catalog"})
+    ws.mapping("erp")
+    ws.write("data/crm/2026-03-01.csv", "id,name\n1,Ada\n")
+    with pytest.raises(signals.fail, match="erp: No file"):
+        execute("catalog", "publish", run_type="scheduled")
+    assert (ws.root / "catalog/default/tables/crm/file.md").is_file()

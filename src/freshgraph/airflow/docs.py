@@ -39,6 +39,12 @@ An alert does not make the run red: see `freshgraph status`, or the freshgraph p
 - **`check`**: the ledger or the config cannot be read. Run `freshgraph check`.
 {_NOTICES}"""
 
+CATALOG_DOCS = """
+Every ten minutes, `publish` inventories the metadata of each source whose trigger or sweep is due, and switches to
+a new bundle. A run that you trigger inventories them all. A source that fails turns the run red, once the others are
+published.
+"""
+
 MAINTENANCE_DOCS = """\
 Once a day, checkpoints the ledger, so that runs stay quick, and removes abandoned batches and superseded files
 that are over a week old. It changes nothing in the graph.

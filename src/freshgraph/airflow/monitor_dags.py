@@ -8,8 +8,9 @@ from typing import Any
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, CronTriggerTimetable, Param
 
-from freshgraph.airflow.docs import HEALTH_DOCS, MAINTENANCE_DOCS, sweep_docs
+from freshgraph.airflow.docs import CATALOG_DOCS, HEALTH_DOCS, MAINTENANCE_DOCS, sweep_docs
 from freshgraph.airflow.monitor_operators import (
+    CatalogOperator,
     CatchUpOperator,
     CheckOperator,
     MaintainOperator,
@@ -34,7 +35,8 @@ def monitor_dags(config: ProjectConfig, default_args: dict[str, Any]) -> list[DA
         if is_swept(mapping) and config.settings.targets:
             cadences.setdefault(_cadence(mapping.reconcile), []).append(source)
     sweeps = [_sweep_dag(config, cadence, sources, default_args) for cadence, sources in cadences.items()]
-    return [*sweeps, _health_dag(config, default_args), _maintenance_dag(config, default_args)]
+    catalog = [_catalog_dag(config, default_args)] if "catalog" in config.settings.model_fields_set else []
+    return [*sweeps, _health_dag(config, default_args), _maintenance_dag(config, default_args), *catalog]
 
 
 def _cadence(cron: str) -> str:
@@ -103,6 +105,18 @@ def _maintenance_dag(config: ProjectConfig, default_args: dict[str, Any]) -> DAG
     description = "Checkpoints the ledger and removes files that it no longer needs."
     dag = _dag("maintenance", "30 3 * * *", default_args, description=description, doc_md=MAINTENANCE_DOCS)
     MaintainOperator(task_id="maintain", root=config.root, dag=dag)
+    return dag
+
+
+def _catalog_dag(config: ProjectConfig, default_args: dict[str, Any]) -> DAG:
+    dag = _dag(
+        "catalog.publish" if "catalog" in {**config.mappings, **config.broken} else "catalog",
+        "*/10 * * * *",
+        {"retries": 1, **default_args},
+        description="Inventories the sources whose trigger or sweep is due, and publishes the catalog.",
+        doc_md=CATALOG_DOCS,
+    )
+    _end_with_notices(dag, config, [CatalogOperator(task_id="publish", root=config.root, dag=dag)])
     return dag
 
 

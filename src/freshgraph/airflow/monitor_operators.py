@@ -11,7 +11,7 @@ from freshgraph.airflow import metrics
 from freshgraph.airflow.operators import ProjectOperator, SourceOperator, load_and_log
 from freshgraph.airflow.runs import day_param
 from freshgraph.airflow.schedules import sweep_asset
-from freshgraph.errors import FreshgraphError, LoadPending, TransientError, UsageError
+from freshgraph.errors import FreshgraphError, LoadPending, SourceError, TransientError, UsageError
 from freshgraph.results import SweepCounts
 
 if TYPE_CHECKING:
@@ -116,6 +116,16 @@ class MaintainOperator(ProjectOperator):
             done.files_removed,
         )
         return asdict(done)
+
+
+class CatalogOperator(ProjectOperator):
+    def work(self, project: "Project", context: Context) -> dict[str, int]:
+        done = project.catalog(due=context["dag_run"].run_type == "scheduled")
+        for name, each in done.partitions.items():
+            self.log.info("%s: %d concepts, %d regenerated.", name, each.concepts, len(each.regenerated))
+        if done.failed:
+            raise SourceError("\n".join(["The rest of the catalog was published.", *done.failed]))
+        return {"generation": done.generation, "asked": done.asked}
 
 
 def _resume_erasures(task: ProjectOperator, project: "Project") -> None:

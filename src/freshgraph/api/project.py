@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from freshgraph.api.adding import Adding
+from freshgraph.api.cataloguing import Cataloguing
 from freshgraph.api.health import Monitoring
 from freshgraph.api.reading import Reading
 from freshgraph.api.reviews import Reviews
 from freshgraph.api.stewards import Stewards
 from freshgraph.backfill import Backfill
 from freshgraph.check import Finding, check_project
+from freshgraph.errors import UsageError
 from freshgraph.extract.request import Window
 from freshgraph.files import Day, as_date
 from freshgraph.ledger.draft import Draft, transact
@@ -19,11 +21,12 @@ from freshgraph.rehearsal import Rehearsal
 from freshgraph.resolve import overrides
 from freshgraph.results import Generation, LoadResult, RunResult
 from freshgraph.temporal.rollback import days_loaded_in, rollback
+from freshgraph.text.memory import Findings, Memory, Tags
 
 log = logging.getLogger(__name__)
 
 
-class Project(Reading, Reviews, Stewards, Monitoring, Adding):
+class Project(Reading, Reviews, Stewards, Monitoring, Adding, Cataloguing):
     """A project folder, by default the one that FRESHGRAPH_PROJECT names, else the working directory.
 
     Its config is read once, here. A method that runs several sources or targets finishes those it can and then
@@ -53,6 +56,14 @@ class Project(Reading, Reviews, Stewards, Monitoring, Adding):
             for name in names:
                 Backfill(run, name).fill(as_date(first), as_date(last))
             return run.finish()
+
+    def reread(self, source: str) -> RunResult:
+        """Have the model read all of a source's documents again, as after a new release of it."""
+        mapping = self.config.mapping(source)
+        if not mapping.extract.text:
+            raise UsageError(f"{source} is not a source of documents. A refresh reads all that is new in it.")
+        Memory(self.ledger.storage, whole := mapping.part_of or source).forget(Tags, Findings)
+        return self.refresh(whole)
 
     def extract(self, source: str, date: Day | None = None, *, window: Window | None = None) -> str:
         """Read a source into a batch and return its id. A `window` makes it a backfill."""

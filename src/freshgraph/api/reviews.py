@@ -26,6 +26,7 @@ from freshgraph.resolve.reviews import (
 )
 from freshgraph.resolve.steward import answer
 from freshgraph.results import RunResult
+from freshgraph.text.evidence import with_sentences
 
 DRIFT_KINDS = ("different", "missing_in_source")
 BULK_KINDS = (*DRIFT_KINDS, *STEWARD_KINDS, "erasure")
@@ -49,18 +50,18 @@ class Reviews(Erasing):
             sources = source if isinstance(source, list) else self._sources(draft, source)
             where = all_of([_of_kind(kind), "true" if include_closed else "status = 'open'"])
             if include_closed or limit is None:
-                return list_reviews(draft, sources, where, limit, offset)
-            return _page(draft, sources, kind, limit, offset)
+                return with_sentences(draft, list_reviews(draft, sources, where, limit, offset))
+            return with_sentences(draft, _page(draft, sources, kind, limit, offset))
 
     def review(self, review_id: str) -> Review:
         with self._view() as draft:
-            return find_reviews(draft, [review_id])[0]
+            return with_sentences(draft, find_reviews(draft, [review_id]))[0]
 
     def reviews_by_id(self, review_ids: list[str], source: str | None = None) -> list[Review]:
         """Those that exist, open or not, by their whole ids. Naming the source is quicker."""
         with self._view() as draft:
             where = sql("id IN $ids", ids=review_ids or [""])
-            return list_reviews(draft, [source] if source else sources_with(draft, where), where)
+            return with_sentences(draft, list_reviews(draft, [source] if source else sources_with(draft, where), where))
 
     def review_counts(self) -> dict[str, dict[str, int]]:
         """How many are open, by source and kind."""

@@ -10,11 +10,11 @@ from typing import Annotated
 import typer
 
 from freshgraph import progress
-from freshgraph.cli import alert, erase, health, inspect, review, run, setup, steward, terminal
+from freshgraph.cli import alert, catalog, erase, health, inspect, review, run, setup, steward, terminal
 from freshgraph.errors import FreshgraphError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (setup.app, run.app, health.app, inspect.app, erase.app):
+for commands in (setup.app, run.app, health.app, inspect.app, catalog.app, erase.app):
     app.add_typer(commands)
 app.add_typer(review.app, name="review")
 app.add_typer(alert.app, name="alert")

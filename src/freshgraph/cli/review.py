@@ -17,7 +17,8 @@ Source = Annotated[str | None, typer.Option(help="Only this source's.")]
 Kind = Annotated[
     str | None,
     typer.Option(
-        help="batch, row, cell, shape, different, missing_in_source, erasure, conflict, jump, match, cluster or gap."
+        help="batch, row, cell, shape, catalog, description, different,"
+        " missing_in_source, erasure, conflict, jump, match, cluster or gap."
     ),
 ]
 TABLE_ROWS = 200

@@ -91,6 +91,12 @@ def backfill(
 
 
 @app.command()
+def reread(context: typer.Context, source: str, as_json: Json = False) -> None:
+    """Have the model read all of a source's documents again, as after a new release of it."""
+    report(context, as_json, lambda: open_project(context).reread(source))
+
+
+@app.command()
 def retire(context: typer.Context, source: str, as_json: Json = False) -> None:
     """Withdraw all of a source's records. Its history stays."""
     report(context, as_json, lambda: open_project(context).retire(source))

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from freshgraph.config.model import Clash, Model, OneOrMany
+from freshgraph.config.text import Documents
 from freshgraph.config.values import S3_URL, Column, Duration, Encoding, Text, TimeFormat
 
 SNOWFLAKE_ACTION = "metadata$action"
@@ -52,6 +53,9 @@ class Extract(Model):
     """One SELECT, in place of `table`."""
     callable: Text | None = None
     """A [Python function](sources.md#python-functions), as `pkg.module:function`."""
+    text: Documents | None = None
+    """[Documents](documents.md), in place of all other keys here. The mapping then needs no key and no
+    `predicate_mapping`."""
     modified_at: Column | None = None
     """The column with the source's commit time. It gives the watermark and a version's day."""
     version: Column | None = None
@@ -133,6 +137,8 @@ class Extract(Model):
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:
         yield from _stream_clashes(given)
+        for key in given.keys() - {"text"} if "text" in given else ():
+            yield (key,), f'"{key}" does not go with "text".', 'Say where the documents are under "text:".'
         places = [key for key in _PLACES if key in given]
         if len(places) > 1:
             yield (places[1],), f'"{places[0]}" and "{places[1]}" both say what to read.', "Keep one."

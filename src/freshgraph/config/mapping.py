@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from freshgraph.config.alerts import AlertSettings
+from freshgraph.config.catalog import SourceCatalog
 from freshgraph.config.deletes import Deletes
 from freshgraph.config.derive import Derived, Expression, JsonPath
 from freshgraph.config.document import Document
@@ -93,6 +94,8 @@ class Mapping(Model):
     """Whether every sweep [adds the records](sweep.md#repairs) that are missing from the graph."""
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     """Each key that is given takes the place of the project's."""
+    catalog: SourceCatalog = Field(default_factory=SourceCatalog)
+    """Its part in [the catalog](catalog.md)."""
     freshness: Duration | None = None
     """The [target for p95 lag](sweep.md#freshness), such as `2h`. By default twice the longest gap of a cron
     schedule."""

@@ -7,18 +7,22 @@ from typing import Any
 
 from freshgraph.config.document import Document
 from freshgraph.config.model import Clash
+from freshgraph.config.text_sources import is_of_documents, text_sources
 from freshgraph.config.values import fold
 
 MAX_PARTS = 50
 INHERITED = (
     *("extract", "filter", "prefixes", "timezone", "decimal_mark", "null_values", "guards"),
-    *("schedule", "reconcile", "repair", "alerts", "freshness", "owner", "tags"),
+    *("schedule", "reconcile", "repair", "alerts", "freshness", "owner", "tags", "catalog"),
 )
 
 
 def with_parts(document: Document) -> Iterator[Document]:
     """The mapping without its `also:`, then each entry as a whole mapping."""
     whole = document.value
+    if is_of_documents(whole):
+        yield from text_sources(document)
+        return
     if not (isinstance(whole, dict) and "also" in whole):
         yield document
         return
@@ -65,6 +69,10 @@ def _merged(whole: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
             merged[key] = whole[key] | entry.get(key, {})
     if whole.get("filter") and entry.get("filter"):
         merged["filter"] = f"({whole['filter']}\n) AND ({entry['filter']}\n)"
+    if isinstance(inherited := whole.get("catalog"), dict):
+        # The partition must pass on, and the other tables are listed once.
+        own = entry.get("catalog") if isinstance(entry.get("catalog"), dict) else {}
+        merged["catalog"] = {key: value for key, value in inherited.items() if key != "include"} | (own or {})
     if "each" in whole:
         merged.setdefault("each", whole["each"])
     return merged

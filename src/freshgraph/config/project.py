@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ByteSize, Field
 
 from freshgraph.config.alerts import AlertSettings
+from freshgraph.config.catalog import CatalogSettings
 from freshgraph.config.document import SUFFIXES, Document, read_document
 from freshgraph.config.engine import SparkSettings
 from freshgraph.config.mapping import Mapping, parse_mapping
@@ -42,6 +43,8 @@ class Settings(Model):
     """For all mappings, and for `freshgraph query`."""
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     """Thresholds and notifiers for all sources."""
+    catalog: CatalogSettings = Field(default_factory=CatalogSettings)
+    """[The catalog](catalog.md). Its DAG exists if this key does."""
     memory: Annotated[ByteSize, Field(ge=200_000_000)] = ByteSize(1_500_000_000)
     """The SQL engine's limit. Beyond it a step spills to `TMPDIR`."""
     engine: Literal["duckdb", "spark"] = "duckdb"
@@ -180,7 +183,7 @@ def _mark_broken(config: ProjectConfig, name: str, problems: list[Problem]) -> N
 
 def _whole_project_problems(config: ProjectConfig, mapping: Mapping) -> Iterator[Problem]:
     document, extract = config.documents[mapping.source_name], mapping.extract
-    if not (extract.path or extract.conn_id or extract.callable):
+    if not (extract.path or extract.conn_id or extract.callable or extract.text):
         remedy = 'Under "extract:" give "path:", "callable:", or "conn_id:" with "table:" or "query:".'
         yield document.problem(("extract",), "the mapping does not say what to read.", remedy)
     for column, each in mapping.properties:

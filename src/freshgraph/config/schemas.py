@@ -82,6 +82,8 @@ def schema_of(file: str) -> dict[str, Any]:
     made = TypeAdapter(FILES[file]).json_schema(schema_generator=_AsWritten)
     if file == "mapping":
         made["properties"]["also"]["anyOf"] = [{"$ref": "#"}, {"type": "array", "items": {"$ref": "#"}}]
+        of_documents = {"required": ["extract"], "properties": {"extract": {"required": ["text"]}}}
+        made |= {"required": ["source_name"], "if": of_documents, "else": {"required": made["required"]}}
     return {"$schema": _AsWritten.schema_dialect, **made, "title": f"freshgraph: {file}"}
 
 

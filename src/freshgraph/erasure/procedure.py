@@ -22,6 +22,7 @@ from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
 from freshgraph.ledger.upkeep import remove_superseded
+from freshgraph.text.memory import forget_all_text
 
 if TYPE_CHECKING:
     from freshgraph.runs import Run
@@ -65,6 +66,7 @@ def carry_out(run: "Run") -> None:
             with progress.step("Erasing from the ledger"):
                 transact(run.ledger, run.engine, partial(_erase, note=note, run=run))
                 _sweep_up(run)
+                forget_all_text(storage)
         for name in run.config.settings.targets:
             if waiting := [note for note in notes if name not in note.cleared]:
                 with run.going_on():

@@ -60,6 +60,10 @@ def extract_batch(
     else:
         request = _request(config, mapping, position.watermark, day, backfill)
     request = replace(request, earlier=tuple((s.name, each) for s in shapes_of(draft, mapping) for each in s.headers))
+    if extract.text:
+        from freshgraph.text.recall import memory_of
+
+        request = replace(request, memory=memory_of(draft, mapping, keeps=batches.storage is draft.ledger.storage))
     batch_id, read_at = batches.begin()
     try:
         with progress.step(f"{mapping.source_name}: extracting"), scanning(request):

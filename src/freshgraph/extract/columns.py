@@ -32,6 +32,11 @@ class Header:
     """The higher, the likelier that this row is the header."""
 
 
+class MissingColumn(SourceError):
+    header: list[str] = []
+    """Empty unless it has some mapped column, and so is surely a header."""
+
+
 class Columns:
     """Matches each header of one read, and remembers the names that nothing uses."""
 
@@ -42,6 +47,8 @@ class Columns:
         self._names = {column: mapping.names_of(column) for column in mapping.columns}
         self._required = [column for column in mapping.columns if not mapping.is_optional(column)]
         self._unmapped: dict[str, str] = {}
+        self.seen: dict[str, None] = {}
+        """Every name met, as it is written."""
 
     @property
     def unmapped(self) -> list[str]:
@@ -90,10 +97,12 @@ class Columns:
                 remedy += ', list a new name under "aliases:", or set "optional: true"'
             elif missing[0] in self.mapping.keep:
                 remedy = 'Correct the name in matching.yaml, which takes columns and not fields, or under "keep:"'
-            raise SourceError(
+            error = MissingColumn(
                 f"{place}: the source has no column {quoted}. "
                 f"{suggest(missing[0], listed, 'Columns found')}\n  {remedy}."
             )
+            error.header = names if found else []
+            raise error
 
     def warn_of_totals(self, place: str, last_row: Iterable[object]) -> None:
         """Only a warning, since Total may be a record's name."""
@@ -114,6 +123,7 @@ class Columns:
         used: dict[str, list[str]] = {}
         for column, name in self._winners(header).items():
             used.setdefault(name, []).append(column)
+        self.seen |= dict.fromkeys(filter(None, map(str.strip, header)))
         for written in header:
             if (name := fold(written)) and name not in used:
                 self._unmapped.setdefault(name, written.strip())

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from freshgraph.config.mapping import Mapping
+
+if TYPE_CHECKING:
+    from freshgraph.text.memory import Memory
 
 Stamp = datetime | Decimal
 
@@ -32,6 +36,8 @@ class Request:
     """Set when only a sample is wanted."""
     places: tuple[str, ...] | None = None
     """The files to read, where they are not all that the path matches."""
+    memory: "Memory | None" = None
+    """What has been read of documents before."""
     first: bool = True
     """False once a stream has been read: from then on it may drop a column, or deliver only damage."""
     earlier: tuple[tuple[str, tuple[str, ...]], ...] = ()

@@ -33,6 +33,8 @@ class Reading:
     """The moments between which a source gave its net change."""
     headers: set[tuple[str, ...]]
     """Those of a source with no key."""
+    header: list[str]
+    """Every column's name."""
 
 
 def read_source(engine: Engine, request: Request) -> Reading:
@@ -51,7 +53,14 @@ def read_source(engine: Engine, request: Request) -> Reading:
         collector.finish()
         derivation.apply(whole=request.window is None and request.limit is None and not extract.has_events)
     columns = collector.columns
-    return Reading(columns.unmapped, list(collector.unreadable), collector.since, collector.reached, columns.headers)
+    return Reading(
+        columns.unmapped,
+        list(collector.unreadable),
+        collector.since,
+        collector.reached,
+        columns.headers,
+        list(columns.seen),
+    )
 
 
 @contextmanager
@@ -70,7 +79,11 @@ def scanning(request: Request) -> Iterator[None]:
 def collect(collector: Collector) -> None:
     request = collector.request
     extract = request.mapping.extract
-    if extract.path:
+    if extract.text:
+        from freshgraph.text.reader import read_documents
+
+        read_documents(collector, extract.text)
+    elif extract.path:
         read_files(collector)
     elif extract.conn_id and extract.format == "snowflake_changes":
         from freshgraph.extract.snowflake_changes import read_changes

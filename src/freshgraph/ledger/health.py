@@ -63,7 +63,7 @@ class Alert(Stored):
     id: str
     source: str
     kind: str
-    """One of the three counts, or sweep_failed, freshness, stopped, held, gap or stale_rate."""
+    """One of the three counts, or sweep_failed, freshness, stopped, held, gap, schema_drift or stale_rate."""
     target: str | None = None
     fired_at: datetime
     trouble: Trouble

@@ -131,7 +131,7 @@ def _apply(
     )
 
     rows = batch.rows if batch else 0
-    if batch and not rows and mapping.extract.mode == "snapshot":
+    if batch and not rows and mapping.extract.mode == "snapshot" and not mapping.extract.text:
         objections.append("The snapshot is empty.")
     judged = max(rows - intake.reread, records_before if published.rendered_anew else 0)
     objections += guards.too_many_bad_rows(mapping.guards, faults.new_bad_rows, judged)

@@ -31,7 +31,11 @@ MAX_LISTED = 100
 
 
 def file_request(mapping: Mapping, file: Path, day: date) -> Request:
-    source = {"path": str(file), "mode": "snapshot"} | dict.fromkeys(("conn_id", "table", "query", "callable"))
+    if text := mapping.extract.text:
+        text = text.model_copy(update={"path": str(file), "conn_id": None, "table": None, "query": None})
+    source = {"path": str(file), "mode": "snapshot", "text": text} | dict.fromkeys(
+        ("conn_id", "table", "query", "callable")
+    )
     return Request(
         mapping.model_copy(update={"extract": mapping.extract.model_copy(update=source)}), Path.cwd(), (day,)
     )

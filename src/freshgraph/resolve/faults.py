@@ -15,7 +15,7 @@ from freshgraph.quadify.publish import Published
 from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of, unfit
 from freshgraph.quadify.stops import is_stopped
-from freshgraph.resolve.reviews import BY_A_SHAPE, STEWARD_KINDS, latest_reviews, record_reviews
+from freshgraph.resolve.reviews import BY_A_SHAPE, NOTED_KINDS, STEWARD_KINDS, latest_reviews, record_reviews
 from freshgraph.results import describe_fault
 
 STEPS = steps_beside(__file__)
@@ -91,7 +91,7 @@ def review_faults(
         "reviewed",
         "FROM $all WHERE kind NOT IN $others",
         all=latest_reviews(draft, source),
-        others=("batch", "erasure", "shape", *STEWARD_KINDS),
+        others=("batch", "erasure", *NOTED_KINDS, *STEWARD_KINDS),
     )
 
     gone = []

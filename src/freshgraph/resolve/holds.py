@@ -81,7 +81,18 @@ def commit_batch(
     return applied.result
 
 
-_HARMLESS = {"schedule", "reconcile", "repair", "alerts", "freshness", "description", "owner", "tags", "guards"}
+_HARMLESS = {
+    "schedule",
+    "reconcile",
+    "repair",
+    "alerts",
+    "freshness",
+    "description",
+    "owner",
+    "tags",
+    "guards",
+    "catalog",
+}
 
 
 def hold_id(source: str, batch_id: str) -> str:

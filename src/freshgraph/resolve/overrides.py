@@ -17,7 +17,7 @@ from freshgraph.quadify.stops import released
 from freshgraph.quadify.watermark import take_versions
 from freshgraph.resolve.faults import review_faults
 from freshgraph.resolve.records import stored_rendering
-from freshgraph.resolve.reviews import BY_A_SHAPE, STEWARD_KINDS, Review, close_reviews, latest_reviews
+from freshgraph.resolve.reviews import BY_A_SHAPE, NOTED_KINDS, STEWARD_KINDS, Review, close_reviews, latest_reviews
 from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult, SourceCounts
 
@@ -52,11 +52,11 @@ def retire(draft: Draft, source: str) -> RunResult:
 def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
     """Apply a row as it was read, in place of its twins, or let in a value that a shape stopped."""
     engine, source = draft.engine, review.source
-    rendering = stored_rendering(draft, source)
-    if review.kind == "shape":
+    if review.kind in NOTED_KINDS:
         close_reviews(draft, source, "approved", sql("id = $id", id=review.id), by)
-        draft.summary = f"{source}: violation accepted"
+        draft.summary = f"{source}: {review.kind} review approved"
         return RunResult()
+    rendering = stored_rendering(draft, source)
     if review.is_stopped_cell and review.column in rendering.mapping.columns:
         _find_known(draft, rendering, review)
         engine.table("fresh", released(Sql("known"), review.column or "", review.value, draft.generation))

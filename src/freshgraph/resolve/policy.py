@@ -18,9 +18,10 @@ def choose_values(kind: Kind, *, explain: bool = False) -> Sql:
     rows = (
         _row(predicate, names.get(predicate, predicate), each) for predicate, each in {"": Policy(), **policies}.items()
     )
+    inferred = [source for source, each in kind.renderings.items() if each.mapping.extract.text]
     engine.table("policies", joined(rows, " UNION ALL "))
     engine.table("disputed", "SELECT DISTINCT entity FROM woven" if explain else _DISPUTED)
-    engine.table("ranked", STEPS["ranked"], numeric=_NUMERIC)
+    engine.table("ranked", STEPS["ranked"], numeric=_NUMERIC, inferred=inferred or [""])
     engine.view("present", STEPS["present"])
     engine.view("moments", STEPS["moments"])
     if any(policy.needs_history for policy in policies.values()):

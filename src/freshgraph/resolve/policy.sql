@@ -1,7 +1,7 @@
 -- ranked: the claims on which policy has anything to say, with their standing. The least wins. Numbers are
 -- alike whatever their datatype.
 SELECT c.*, p.* EXCLUDE (predicate, precedence),
-       (coalesce(list_position(precedence, source), 1000), -epoch_us(since), source, _key) AS standing,
+       (coalesce(list_position(precedence, source), if(source IN $inferred, 1001, 1000)), -epoch_us(since), source, _key) AS standing,
        CASE WHEN ends_with(value, '>') THEN regexp_replace(value, $numeric, '', 'g') ELSE value END AS alike
 FROM claims AS c LEFT JOIN policies AS p USING (predicate)
 WHERE objects <> '' AND (entity IN (FROM disputed) OR replayed);

@@ -13,8 +13,12 @@ from freshgraph.ledger.tables import no_rows
 
 BY_A_SHAPE = "A shape stops it:"
 """How the cause begins for a cell or row that breaks one."""
+UNSURE = "It may not be so:"
+"""The same for a row from a document."""
 STEWARD_KINDS = ("conflict", "jump", "match", "cluster")
-KINDS = ("batch", "row", "cell", "shape", "different", "missing_in_source", "erasure", *STEWARD_KINDS)
+NOTED_KINDS = ("shape", "catalog", "description")
+"""Approving one changes no record."""
+KINDS = ("batch", "row", "cell", *NOTED_KINDS, "different", "missing_in_source", "erasure", *STEWARD_KINDS)
 
 
 @dataclass(frozen=True)

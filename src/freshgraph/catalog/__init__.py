@@ -1,0 +1,1 @@
+"""What the graph has and has not seen, as bundles in the Open Knowledge Format."""

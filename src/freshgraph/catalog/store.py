@@ -1,0 +1,117 @@
+"""The catalog's generations, in the ledger's storage. Creating generation N only if it is absent is the switch."""
+
+import gzip
+from datetime import datetime
+from typing import TypeVar
+
+from freshgraph.catalog.inventory import Inventory
+from freshgraph.errors import LedgerError, TransientError
+from freshgraph.ledger.manifest import Stored
+from freshgraph.ledger.storage import Storage
+from freshgraph.quadify.rendering import digest
+
+S = TypeVar("S", bound=Stored)
+
+
+class Slice(Stored):
+    """One source's part. Inventories are named by their digests."""
+
+    observed: str | None = None
+    observed_at: datetime | None = None
+    tried_at: datetime | None = None
+    last_batch: str | None = None
+    """Changes with each run of the source."""
+    error: str | None = None
+    published: str | None = None
+    published_at: datetime | None = None
+    """When what is published was last seen to be so."""
+    rolled_back: str | None = None
+    """An inventory that is not to be published again."""
+    review: str | None = None
+    """The id of the review that the observed inventory waits for."""
+    retyped: list[str] = []
+    """Mapped columns whose new type no run has met yet."""
+
+
+class Description(Stored):
+    source: str
+    table: str
+    covers: str
+    """The table's digest when it was drafted."""
+    text: str
+    model: str
+    verified_by: str | None = None
+    verified_at: datetime | None = None
+
+
+class Page(Stored):
+    text: str
+    digest: str = ""
+    """Of a concept's content, without what changes with time alone."""
+    generated_at: datetime | None = None
+    dirty: list[str] = []
+
+
+class Folder(Stored):
+    pages: dict[str, Page] = {}
+
+
+class State(Stored):
+    generation: int = 0
+    at: datetime | None = None
+    summary: str = ""
+    slices: dict[str, Slice] = {}
+    descriptions: dict[str, Description] = {}
+    """By the id of each one's review, until that is rejected or lapses."""
+    drafted: list[str] = []
+    """The digests of the tables that the models have been asked about."""
+    tokens: dict[str, int] = {}
+    accepted: dict[str, int] = {}
+    """By source: the tokens spent on drafts, and the drafts that were approved."""
+    bundles: dict[str, list[str]] = {}
+    """For each partition, its folders."""
+
+
+class Store:
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self._read: dict[str, Stored] = {}
+
+    def generations(self) -> list[int]:
+        return sorted(int(name[:-5]) for name in self.storage.children("catalog/generations") if name[:-5].isdigit())
+
+    def state(self, generation: int | None = None) -> State:
+        """By default the latest."""
+        generation = generation or max(self.generations(), default=0)
+        return State.model_validate_json(self._get(f"generations/{generation:012d}.json")) if generation else State()
+
+    def commit(self, state: State) -> None:
+        content = state.model_dump_json(exclude_defaults=True).encode()
+        if not self.storage.create(f"catalog/generations/{state.generation:012d}.json", content):
+            raise TransientError("Another run published the catalog meanwhile. Run again.")
+
+    def put(self, value: Stored) -> str:
+        content = value.model_dump_json(exclude_defaults=True).encode()
+        if (name := digest(content)) not in self._read:
+            self.storage.create(f"catalog/objects/{name}.gz", gzip.compress(content, mtime=0))
+            self._read[name] = value
+        return name
+
+    def inventory(self, name: str | None) -> Inventory:
+        return self._object(Inventory, name) if name else Inventory()
+
+    def pages(self, state: State, partition: str) -> dict[str, Page]:
+        folders = (self._object(Folder, name) for name in state.bundles.get(partition, ()))
+        return {path: page for folder in folders for path, page in folder.pages.items()}
+
+    def _object(self, kind: type[S], name: str) -> S:
+        if not isinstance(found := self._read.get(name), kind):
+            found = self._read[name] = kind.model_validate_json(gzip.decompress(self._get(f"objects/{name}.gz")))
+        return found
+
+    def _get(self, name: str) -> bytes:
+        if (content := self.storage.get(f"catalog/{name}")) is None:
+            raise LedgerError(
+                f"catalog/{name} is missing from the ledger. Restore it, or delete catalog/ to start anew."
+            )
+        return content

@@ -1,0 +1,24 @@
+"""A mapping's memory, tied to what a draft knows of erasures."""
+
+from urllib.parse import unquote
+
+from freshgraph.config.mapping import Mapping
+from freshgraph.engine.sql import Sql
+from freshgraph.erasure.hashes import erased_among
+from freshgraph.extract.cells import Kind, cell
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.manifest import ERASURES
+from freshgraph.quadify.lexical import Value, iri_safe
+from freshgraph.text.memory import Memory
+
+
+def memory_of(draft: Draft, mapping: Mapping, *, keeps: bool) -> Memory:
+    def erased(source: str, keys: list[str]) -> set[str]:
+        if not keys or source not in draft.state(ERASURES).erased_from:
+            return set()
+        draft.engine.load("named_keys", {"text": list(keys)})
+        cells = f"SELECT {cell(Sql('text'), Kind.TEXT)} AS named FROM named_keys"
+        spelt = Sql(f"SELECT {iri_safe(Value(Sql('named')))} AS _key FROM ({cells})")
+        return set(map(unquote, erased_among(draft, source, spelt)))
+
+    return Memory(draft.ledger.storage, mapping.part_of or mapping.source_name, keeps, erased)
