@@ -124,6 +124,8 @@ def test_a_watermark_backfill_reads_its_day_and_leaves_the_rest_to_regular_runs(
 def test_the_catalogs_task_publishes_what_it_can_before_it_fails(ws, all_dags, execute, signals):
     ws.mapping()
     assert "freshgraph_catalog" not in all_dags()
+    ws.settings(catalog=None)
+    assert "freshgraph_catalog" in all_dags()
     ws.settings(catalog={"out": "catalog"})
     ws.mapping("erp")
     ws.write("data/crm/2026-03-01.csv", "id,name\n1,Ada\n")

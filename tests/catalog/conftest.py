@@ -1,4 +1,6 @@
 import posixpath
+import sqlite3
+from contextlib import closing
 
 import pytest
 import yaml
@@ -20,6 +22,13 @@ def database(postgres, monkeypatch):  # noqa: F811
 
 
 @pytest.fixture
+def sqlite(tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_DB", f"sqlite:///{tmp_path}/a.db")
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        yield connection.executescript
+
+
+@pytest.fixture
 def bundle(ws):
     """Publishes, checks the bundle by OKF's rules with a Markdown parser, and gives its files' texts."""
 
@@ -28,6 +37,18 @@ def bundle(ws):
         return read_bundle(ws.root / "bundle")
 
     return publish
+
+
+def front(text):
+    return yaml.safe_load(text.split("---\n")[1])
+
+
+def source(ws, name="crm", table="shop.t0", **catalog):
+    ws.mapping(name, entity="thing", extract={"conn_id": "db", "table": table}, catalog=catalog)
+
+
+def naming(word, files):
+    return [path for path, text in files.items() if word in path + text]
 
 
 def read_bundle(folder):

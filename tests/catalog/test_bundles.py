@@ -4,20 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
-import yaml
 
 from freshgraph.catalog import databases
 from freshgraph.errors import UsageError
+from tests.catalog.conftest import front, source
 from tests.promises.helpers import DAY1, table
 from tests.support.postgres import free_port
-
-
-def front(text):
-    return yaml.safe_load(text.split("---\n")[1])
-
-
-def source(ws, name="crm", table="shop.t0", **catalog):
-    ws.mapping(name, entity="thing", extract={"conn_id": "db", "table": table}, catalog=catalog)
 
 
 def changed(before, after):
@@ -38,7 +30,8 @@ def test_five_hundred_tables(ws, database, bundle, monkeypatch):
         first = bundle()
         coverage = front(first["coverage.md"])["coverage"]
         assert (len(coverage["crm"]["published"]), coverage["crm"]["excluded"]) == (501, ["shop.tmp_1"])
-        assert ("refused" in coverage["erp"]["failed"][0], coverage["erp"]["published"]) == (True, [])
+        assert (coverage["erp"]["failed"], coverage["erp"]["published"]) == (["It could not be reached."], [])
+        assert "refused" in bundle.result.failed[0]
         assert not any("secret" in text or "dummy-password" in text for text in first.values())
         assert front(first["fields/thing/name.md"])["stale_after"] == "2027-03-03T00:00:00Z"
 
@@ -60,7 +53,7 @@ def test_a_partition_holds_nothing_of_another(ws, database, bundle):
         CREATE TABLE shop.t0 (id int, name text, boss int REFERENCES shop.zz_staff)"""
     )
     mapped = {"name": "schema:name", "boss": {"predicate_uri": "schema:boss", "references": "zz_hr"}}
-    public = {"partition": "open", "include": "shop.*", "exclude": "*bonus"}
+    public = {"partition": "open", "include": "shop.*"}
     ws.mapping(entity="thing", extract={"conn_id": "db", "table": "shop.t0"}, predicate_mapping=mapped, catalog=public)
     ws.mapping(
         "zz_hr",

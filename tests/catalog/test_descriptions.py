@@ -61,6 +61,11 @@ def test_drafts_climb_wait_for_review_and_lapse(ws, database, bundle, asked):
     assert (said["description"], said["description_by"], said["verified"][0]["by"]) == (SURE, "strong", "human:ada")
     assert (ws.project.reviews(), len(asked), bundle.result.sources["crm"]["tokens_per_accepted_draft"]) == ([], 7, 35)
 
+    database("ALTER ROLE reader NOLOGIN")
+    assert "tables/crm/shop.easy.md" not in bundle()
+    database("ALTER ROLE reader LOGIN")
+    assert ("human:ada" in bundle()["tables/crm/shop.easy.md"], len(asked)) == (True, 7)
+
     database("ALTER TABLE shop.easy ADD more int")
     assert "verified" not in bundle()["tables/crm/shop.easy.md"]
     assert [each.place for each in ws.project.reviews()] == ["shop.easy"]

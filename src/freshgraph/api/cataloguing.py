@@ -44,14 +44,14 @@ class Cataloguing(Base):
         from freshgraph.catalog.output import remove_bundles, write_bundle
         from freshgraph.catalog.publish import Publishing
 
-        partitions = sorted({each.catalog.partition for each in self.config.mappings.values()})
-        wanted = partition or (partitions[0] if len(partitions) == 1 else "")
-        if (out or partition) and wanted not in partitions:
-            raise UsageError(
-                f"Name the bundle's partition with --partition. {suggest(wanted, partitions, 'Partitions')}"
-            )
         with self.ledger.storage.lock("catalog.lock"), self._run(reading=True) as run:
-            result = work(publishing := Publishing(run))
+            partitions = (publishing := Publishing(run)).partitions.names
+            wanted = partition or (partitions[0] if len(partitions) == 1 else "")
+            if (out or partition) and wanted not in partitions:
+                raise UsageError(
+                    f"Name the bundle's partition with --partition. {suggest(wanted, partitions, 'Partitions')}"
+                )
+            result = work(publishing)
             folders = {Path(out).absolute(): wanted} if out else {}
             if kept := self.config.settings.catalog.out:
                 folders |= {self.config.root / kept / each: each for each in partitions}

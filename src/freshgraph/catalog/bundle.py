@@ -46,10 +46,10 @@ def build(view: View, before: dict[str, Page], inventoried: set[str], now: datet
         if old and each.path not in changed and each is not manifest:
             dirty = each.links & {*changed, *(() if inventoried.intersection(each.sources) else old.dirty)}
         generated_at = old.generated_at if old and each.path not in changed else now
-        stale = [view.sources[name].stale_after for name in each.sources]
+        stale = [view.sources[name].stale_after for name in each.sources or view.sources]
         front = each.front | {
             "generated": {"by": actor, "at": moment(generated_at)},
-            "stale_after": moment(min(filter(None, stale), default=None)),
+            "stale_after": moment(min(filter(None, stale), default=generated_at)),
             "dirty": sorted(map(each.relative, dirty)),
         }
         text = page(front | each.passing, each.lines)

@@ -138,7 +138,9 @@ class Concepts:
         made.section(
             "Provenance", table(["Source", "Table", "Column", "Values", "Knowledge", "Freshness target"], rows)
         )
-        made.section("Policy", (f"* {each}" for each in _policy(self.view.policies.get((entity, predicate), Policy()))))
+        policy = _policy(self.view.policies.get((entity, predicate), Policy()))
+        unknown = ["Not known while a mapping is broken."]
+        made.section("Policy", (f"* {each}" for each in (policy if entity in self.view.ruled else unknown)))
         return made
 
     def _values(self, made: Concept, spec: Property) -> str:

@@ -7,6 +7,7 @@ from freshgraph.catalog.markdown import Concept, moment, plain, table
 from freshgraph.catalog.view import Source, View
 
 STATES = ("requested", "observed", "excluded", "failed", "awaiting_review", "published")
+_READING = "The frontmatter names each object. A failed source keeps what it last published, unless access was denied."
 
 
 def coverage_of(source: Source) -> dict[str, Any]:
@@ -42,5 +43,5 @@ def coverage(view: View) -> Concept:
     rows = ((made.link(name, source_path(name)), *(len(each[s]) for s in STATES)) for name, each in found.items())
     made.section("Sources", table(["Source", *(each.replace("_", " ").capitalize() for each in STATES)], rows))
     made.section("Failed", (f"* {plain(name)}: {plain(why)}" for name, each in found.items() for why in each["failed"]))
-    made.section("Reading it", ["The frontmatter names each object. A failed source keeps what it last published."])
+    made.section("Reading it", [_READING])
     return made

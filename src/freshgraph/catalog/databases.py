@@ -1,10 +1,12 @@
 """A database's own account of its tables."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+import sqlite3
+from collections.abc import Sequence
 from typing import Any
 
-from freshgraph.catalog.inventory import Column, ForeignKey, Inventory, Table, is_read_by, matches
+from freshgraph.catalog.inventory import Column, ForeignKey, Inventory, Table, is_called, matches
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.errors import SourceError
@@ -14,6 +16,7 @@ from freshgraph.extract.dialects import Dialect, Postgres, Snowflake, Sqlite
 STEPS = steps_beside(__file__)
 MAX_TABLES = 50_000
 READINGS = 4
+Rows = list[Sequence[Any]]
 
 
 def settled_tables(dialect: Dialect, mapping: Mapping) -> Inventory:
@@ -33,7 +36,7 @@ def read_tables(dialect: Dialect, mapping: Mapping) -> Inventory:
     columns, keys = _rows(dialect, mapping)
     excluded: dict[str, None] = {}
     for name, is_own, is_view, comment, column, datatype, required, remark, readable in columns:
-        if is_own or (is_own is None and found.own in (None, name) and is_read_by(name, mapping)):
+        if is_own:
             found.own = name
         elif not matches(name, wanted.include):
             continue
@@ -64,24 +67,63 @@ def read_tables(dialect: Dialect, mapping: Mapping) -> Inventory:
     return found
 
 
-def _rows(dialect: Dialect, mapping: Mapping) -> tuple[list[Sequence[Any]], list[Sequence[Any]]]:
-    def fetched(statement: str, *parameters: object) -> list[Sequence[Any]]:
-        cursor = dialect.connection.cursor()
-        cursor.execute(statement, *parameters)
-        return [list(row.values()) if isinstance(row, dict) else row for row in cursor.fetchall()]
-
+def _rows(dialect: Dialect, mapping: Mapping) -> tuple[Rows, Rows]:
+    """Columns, and keys."""
+    table = mapping.extract.table if not mapping.extract.dated else None
+    own = table and from_clause(dialect, mapping.source_name, table=table, query=None)
+    if not (own or mapping.catalog.include):
+        return [], []
     if isinstance(dialect, Postgres):
-        table = mapping.extract.table if not mapping.extract.dated else None
-        own = table and from_clause(dialect, mapping.source_name, table=table, query=None)
         given = {"own": own, "all": bool(mapping.catalog.include)}
-        return fetched(STEPS["postgres"], given), fetched(STEPS["postgres_keys"], given)
-    if isinstance(dialect, Sqlite):
-        return fetched(STEPS["sqlite"]), fetched(STEPS["sqlite_keys"])
+        return _fetched(dialect, STEPS["postgres"], given), _fetched(dialect, STEPS["postgres_keys"], given)
+    return (
+        _from_sqlite(dialect, mapping) if isinstance(dialect, Sqlite) else (_from_standard(dialect, mapping, own), [])
+    )
+
+
+def _fetched(dialect: Dialect, statement: str, *parameters: object) -> Rows:
+    cursor = dialect.connection.cursor()
+    cursor.execute(statement, *parameters)
+    return [list(row.values()) if isinstance(row, dict) else row for row in cursor.fetchall()]
+
+
+def _from_sqlite(dialect: Dialect, mapping: Mapping) -> tuple[Rows, Rows]:
+    columns: Rows = []
+    keys: Rows = []
+    for name, is_view in _fetched(dialect, STEPS["sqlite_tables"]):
+        is_own = is_called(name, mapping.extract.table)
+        try:
+            if is_own or matches(name, mapping.catalog.include):
+                listed = _fetched(dialect, STEPS["sqlite"], [name])
+                columns += ((name, is_own, is_view, None, *each, None, True) for each in listed)
+                keys += ((name, *each) for each in _fetched(dialect, STEPS["sqlite_keys"], {"name": name}))
+        except sqlite3.OperationalError as error:
+            # A view of what is gone, or a table of a module that is not here, cannot be read by anyone.
+            if is_own or not str(error).startswith("no such"):
+                raise
+    return columns, keys
+
+
+def _from_standard(dialect: Dialect, mapping: Mapping, own: str | None) -> Rows:
     table_comment, column_comment = ("t.comment", "c.comment") if isinstance(dialect, Snowflake) else ("''", "''")
-    listed = fetched(sql(STEPS["standard"], table_comment=Sql(table_comment), column_comment=Sql(column_comment)))
-    return list(_from_standard(listed)), []
+    parts = re.findall(r'(?:"[^"]*")+|[^.]+', own or "")
+    # Each database has an information schema of its own.
+    home = Sql(".".join([*parts[:-2], "information_schema"]))
+    statement = sql(STEPS["standard"], home=home, table_comment=Sql(table_comment), column_comment=Sql(column_comment))
+    rows = [(f"{schema}.{name}", *rest) for schema, name, *rest in _fetched(dialect, statement)]
+    namesakes = {name for name, *_ in rows if is_called(name, mapping.extract.table)}
+    if len(parts) == 1 and (len(namesakes) > 1 or isinstance(dialect, Snowflake)):
+        schema = _current_schema(dialect, mapping)
+        namesakes = {name for name in namesakes if name.lower().startswith(f"{schema.lower()}.")}
+    found = min(namesakes, default=None)
+    return [
+        (name, name == found, "VIEW" in kind, comment, column, datatype, nullable == "NO", remark, True)
+        for name, kind, comment, column, datatype, nullable, remark in rows
+    ]
 
 
-def _from_standard(rows: list[Sequence[Any]]) -> Iterator[Sequence[Any]]:
-    for schema, name, kind, comment, column, datatype, nullable, remark in rows:
-        yield f"{schema}.{name}", None, "VIEW" in kind, comment, column, datatype, nullable == "NO", remark, True
+def _current_schema(dialect: Dialect, mapping: Mapping) -> str:
+    try:
+        return str(_fetched(dialect, "SELECT current_schema()")[0][0])
+    except Exception:
+        raise SourceError(f'Several schemas have {mapping.extract.table}. Write schema.table under "table:".') from None

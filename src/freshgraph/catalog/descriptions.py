@@ -24,16 +24,16 @@ def follow_verdicts(state: State, queue: Queue, tables: dict[str, Table]) -> Non
 
 def undescribed(state: State, source: str, tables: dict[str, Table]) -> list[Table]:
     asked = set(state.drafted)
-    return [each for each in tables.values() if not each.comment and subject_of(source, each) not in asked]
+    return [each for each in tables.values() if not each.comment and subject(source, each.digest) not in asked]
 
 
-def subject_of(source: str, table: Table) -> str:
-    return digest(f"{source}/{table.digest}")[:16]
+def subject(source: str, covers: str) -> str:
+    return digest(f"{source}/{covers}")[:16]
 
 
 def describe(state: State, queue: Queue, ladder: Ladder, table: Table) -> None:
     climb, source = ladder.climb(table), queue.source
-    state.drafted.append(subject_of(source, table))
+    state.drafted.append(subject(source, table.digest))
     state.tokens[source] = state.tokens.get(source, 0) + climb.tokens
     for each in climb.drafts:
         review = digest(f"{source}/{table.digest}/{each.text}/{state.generation}")[:24]

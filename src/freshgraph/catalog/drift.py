@@ -2,10 +2,12 @@
 
 from datetime import datetime
 
+from freshgraph.catalog.failures import Failure
 from freshgraph.catalog.inventory import Inventory
 from freshgraph.catalog.store import Slice
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.values import fold
+from freshgraph.errors import FreshgraphError
 from freshgraph.extract.derive import Derivation
 from freshgraph.health.alerts import fire, open_alert, resolve
 from freshgraph.ledger.draft import Draft
@@ -14,9 +16,21 @@ from freshgraph.ledger.health import Trouble
 KIND = "schema_drift"
 
 
-def find_drift(draft: Draft, mapping: Mapping, part: Slice, before: Inventory, now: Inventory) -> list[str]:
+def inputs_of(draft: Draft, mapping: Mapping) -> Mapping:
+    """With the columns that its expressions read, if they can be worked out."""
+    try:
+        return Derivation(draft.engine, mapping).inputs
+    except FreshgraphError:
+        return mapping
+
+
+def find_drift(draft: Draft, mapping: Mapping, part: Slice, before: Inventory, now: Inventory | Failure) -> list[str]:
     """A column that is gone counts until it is back, and a new type until the source has run with it."""
-    if mapping.extract.text or mapping.extract.format == "debezium" or now.own in now.unsettled:
+    if mapping.extract.text or mapping.extract.format == "debezium":
+        return []
+    if isinstance(now, Failure):
+        return [f"The column {column} is gone." for column in now.missing]
+    if now.own in now.unsettled or not (now.own or mapping.extract.table):
         return []
     if not (table := now.tables.get(now.own or "")):
         return [f"{mapping.extract.table} is gone, or may no longer be read."]

@@ -50,6 +50,8 @@ class Inventory(Stored):
     """Columns that the connection may not read; with none listed, the whole table."""
     tells_revoked: bool = False
     """Whether a table that is neither there nor hidden has really been dropped."""
+    place: str = ""
+    """A digest of where it was taken."""
 
     @property
     def digest(self) -> str:
@@ -60,7 +62,23 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name.lower(), each.lower()) for each in patterns)
 
 
-def is_read_by(name: str, mapping: Mapping) -> bool:
+def is_called(name: str, written: str | None) -> bool:
     """Either may leave out the schema or database."""
-    ours, theirs = f".{name.lower()}", "." + (mapping.extract.table or "\0").replace('"', "").lower()
+    ours, theirs = f".{name.lower()}", "." + (written or "\0").replace('"', "").strip().lower()
     return ours.endswith(theirs) or theirs.endswith(ours)
+
+
+def place_of(mapping: Mapping) -> str:
+    extract = mapping.extract
+    return digest(repr((extract.conn_id, extract.path, extract.callable, extract.query)))[:16]
+
+
+def still_hidden(before: Inventory, now: Inventory) -> dict[str, list[str]]:
+    """What was revoked stays so until it is seen again, even if it has since been dropped or renamed."""
+    hidden = dict(now.hidden)
+    for name, columns in before.hidden.items():
+        if name not in now.tables:
+            hidden[name] = columns if name in now.unsettled else []
+        elif unseen := set(columns) - {each.name for each in now.tables[name].columns}:
+            hidden[name] = sorted({*unseen, *hidden.get(name, ())})
+    return hidden

@@ -1,18 +1,18 @@
 """Inventories sources side by side, within a limit for each connection."""
 
 import sys
-from collections import defaultdict
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import redirect_stdout
+from collections import defaultdict, deque
+from contextlib import redirect_stdout, suppress
 from datetime import UTC, datetime
+from threading import Thread
+from time import monotonic
 
 from freshgraph.catalog.databases import settled_tables
-from freshgraph.catalog.inventory import Column, Inventory, Table
+from freshgraph.catalog.failures import Failure, failure_of
+from freshgraph.catalog.inventory import Column, Inventory, Table, place_of
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import open_engine
-from freshgraph.errors import FreshgraphError
-from freshgraph.extract.columns import MissingColumn
 from freshgraph.extract.database import connected, describe, from_clause
 from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
@@ -20,31 +20,51 @@ from freshgraph.extract.source import read_source, scanning
 
 SECONDS = 600
 """After which the sources that have answered are published without the others."""
+HUNG = "It did not answer in time."
+_UNASKED = "It waited behind another source that did not answer in time."
+_FUNCTIONS = object()
 _REMEDY = "Check the connection, and that it may read the database's catalog."
 
 
-def observe(config: ProjectConfig, sources: list[str]) -> dict[str, Inventory | str]:
-    """Each source's inventory, or why there is none."""
-    limit = config.settings.catalog.per_connection
-    pools: dict[str | None, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(limit))
+def observe(config: ProjectConfig, sources: list[str]) -> dict[str, Inventory | Failure]:
+    """Each source's inventory, or why there is none. Those that share a connection are started in this order."""
+    queues: dict[object, deque[Mapping]] = defaultdict(deque)
+    for mapping in (config.mappings[name] for name in sources):
+        queues[_FUNCTIONS if mapping.extract.callable else mapping.extract.conn_id].append(mapping)
+    outcomes: dict[str, Inventory | Failure] = dict.fromkeys(sources, Failure(_UNASKED, _UNASKED))
+
+    def work(queue: deque[Mapping]) -> None:
+        with suppress(IndexError):
+            while True:
+                mapping = queue.popleft()
+                outcomes[mapping.source_name] = Failure(HUNG, f"It did not answer within {SECONDS} seconds.")
+                outcomes[mapping.source_name] = _outcome(config, mapping)
+
+    limit, deadline = config.settings.catalog.per_connection, monotonic() + SECONDS
+    # Not a pool, whose threads the process waits for when it exits. Only one function can be read at a time.
+    threads = [
+        Thread(target=work, args=[queue], daemon=True)
+        for shared, queue in queues.items()
+        for _ in range(1 if shared is _FUNCTIONS else min(limit, len(queue)))
+    ]
     # Connecting redirects stdout for a moment, which threads would undo in the wrong order.
     with redirect_stdout(sys.stderr):
-        mappings = [config.mappings[name] for name in sources]
-        running = [pools[each.extract.conn_id].submit(_inventory, config, each) for each in mappings]
-        wait(running, SECONDS)
-        outcomes = dict(zip(sources, map(_outcome, running), strict=True))
-    for pool in pools.values():
-        pool.shutdown(wait=False, cancel_futures=True)
-    return outcomes
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join(deadline - monotonic())
+        finally:
+            for queue in queues.values():
+                queue.clear()
+    return dict(outcomes)
 
 
-def _outcome(future: Future[Inventory]) -> Inventory | str:
-    if not future.done():
-        return f"It did not answer within {SECONDS} seconds."
+def _outcome(config: ProjectConfig, mapping: Mapping) -> Inventory | Failure:
     try:
-        return future.result()
-    except (FreshgraphError, OSError) as error:
-        return " ".join(str(error).split())
+        return _inventory(config, mapping).model_copy(update={"place": place_of(mapping)})
+    except Exception as error:
+        return failure_of(error)
 
 
 def _inventory(config: ProjectConfig, mapping: Mapping) -> Inventory:
@@ -52,9 +72,8 @@ def _inventory(config: ProjectConfig, mapping: Mapping) -> Inventory:
     if extract.text:
         return Inventory()
     if extract.path or not extract.conn_id:
-        return _with_own(
-            Inventory(tells_revoked=True), "file" if extract.path else "function", _header(config, mapping)
-        )
+        header = _header(config, mapping)
+        return _with_own(Inventory(), "file" if extract.path else "function", header) if header else Inventory()
     with connected(extract.conn_id, extract.conn_id, _REMEDY) as dialect:
         found = settled_tables(dialect, mapping)
         if not (extract.query or extract.dated):
@@ -75,11 +94,5 @@ def _header(config: ProjectConfig, mapping: Mapping) -> list[str]:
     extract = mapping.extract
     days = files_of(config.root, extract).dates() if extract.path and extract.dated else []
     request = Request(mapping, config.root, (max(days, default=datetime.now(UTC).date()),), limit=1)
-    try:
-        with open_engine(config.settings.memory) as engine, scanning(request):
-            return read_source(engine, request).header
-    except MissingColumn as error:
-        if not error.header:
-            # What was taken for the header may be a row.
-            raise FreshgraphError(f"{mapping.source_name}: none of the mapped columns is there.") from None
-        return error.header
+    with open_engine(config.settings.memory) as engine, scanning(request):
+        return read_source(engine, request).header

@@ -17,6 +17,9 @@ def write_bundle(pages: dict[str, Page], out: Path) -> None:
         raise UsageError(f"{out} holds something else. Give the catalog a new or empty folder.")
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
+        # A reader that is inside the folder would lose it.
+        if is_ours and _contents(out) == {path: page.text.encode() for path, page in pages.items()}:
+            return
         (new := Path(tempfile.mkdtemp(dir=home))).chmod(home.stat().st_mode)
         for path, page in pages.items():
             (new / path).parent.mkdir(parents=True, exist_ok=True)
@@ -29,6 +32,10 @@ def write_bundle(pages: dict[str, Page], out: Path) -> None:
         for old in home.iterdir():
             if old != new and old.is_dir() and not old.is_symlink():
                 shutil.rmtree(old)
+
+
+def _contents(folder: Path) -> dict[str, bytes]:
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def remove_bundles(folder: Path, but: set[str]) -> None:

@@ -1,16 +1,19 @@
 """One run of the catalog: inventory, decide what is published, build each partition's bundle, and switch."""
 
 from functools import partial
+from pathlib import Path
 
 from freshgraph.catalog import descriptions
 from freshgraph.catalog.bundle import build
 from freshgraph.catalog.coverage import coverage_of
 from freshgraph.catalog.drift import alert_on, find_drift
-from freshgraph.catalog.inventory import Inventory
+from freshgraph.catalog.failures import Failure, failure_of
+from freshgraph.catalog.inventory import Inventory, still_hidden
 from freshgraph.catalog.ladder import Ladder
-from freshgraph.catalog.observe import observe
+from freshgraph.catalog.observe import HUNG, observe
+from freshgraph.catalog.partitions import Partitions
 from freshgraph.catalog.reviews import Queue
-from freshgraph.catalog.store import Slice, State, Store
+from freshgraph.catalog.store import Remembered, Slice, State, Store
 from freshgraph.catalog.view import View, next_tick, view_of
 from freshgraph.config.mapping import Mapping
 from freshgraph.errors import FreshgraphError, UsageError
@@ -28,9 +31,17 @@ class Publishing:
         self.draft, self.before = Draft(run.ledger, run.engine), self.store.state()
         self.now, self.result = self.draft.now, CatalogResult()
         self.state = self.before.model_copy(deep=True)
-        # A broken mapping's slice is kept, but is in no bundle, since its partition is not known.
-        names = {**self.config.mappings, **self.config.broken}
+        unparsed = self.config.broken.keys() - self.config.documents.keys()
+        lost = (name for name, part in self.state.slices.items() if part.file in unparsed)
+        names = [*self.config.mappings, *self.config.broken, *lost]
         self.state.slices = {name: self.state.slices.get(name, Slice()) for name in names}
+        for name, part in self.state.slices.items():
+            if mapping := self.config.mappings.get(name):
+                part.mapping = self.store.put(Remembered(mapping=mapping))
+                part.file = Path(self.config.documents[name].name).stem
+            else:
+                part.error = "Its mapping is broken."
+        self.partitions = Partitions(self.config, self.store, self.state)
         self.result.failed = [f"{name}: its mapping is broken; see `freshgraph check`." for name in self.config.broken]
         self.queues = {name: Queue.of(self.draft, name) for name in self.config.mappings}
         self.drift: dict[str, list[str]] = {}
@@ -38,8 +49,7 @@ class Publishing:
     def refresh(self, sources: list[str], *, only_due: bool) -> CatalogResult:
         mappings = self.config.mappings
         chosen = [name for name in sources if not only_due or self._is_due(mappings[name])]
-        for name, found in observe(self.config, chosen).items():
-            self._note(mappings[name], found)
+        self._observe(chosen)
         for name, mapping in mappings.items():
             self._release(mapping, asked=name in chosen and not only_due)
         self._describe(chosen)
@@ -50,16 +60,24 @@ class Publishing:
         if generation not in self.store.generations():
             raise UsageError(f"The catalog has no generation {generation}. Its latest is {self.before.generation}.")
         then = self.store.state(generation)
+        self._observe(list(self.config.mappings))
         for name, part in self.state.slices.items():
             old = then.slices.get(name, Slice())
             part.published, part.published_at, part.review = old.published, old.published_at, None
             part.rolled_back = part.observed if part.observed != old.published else None
-        self.state.descriptions = {review: each for review, each in then.descriptions.items() if each.verified_by}
+        restored = {review: each for review, each in then.descriptions.items() if each.verified_by}
+        # The others lapse, so their tables are drafted again.
+        now, kept = (
+            {descriptions.subject(e.source, e.covers) for e in some.values()}
+            for some in (self.state.descriptions, restored)
+        )
+        self.state.drafted = [each for each in self.state.drafted if each in kept or each not in now]
+        self.state.descriptions = restored
         return self._switch(f"rolled back to generation {generation}", set())
 
     def _is_due(self, mapping: Mapping) -> bool:
         part, wanted = self.state.slices[mapping.source_name], mapping.catalog
-        if part.tried_at is None or part.error:
+        if part.tried_at is None or part.error or part.mapping != self.before.slices[mapping.source_name].mapping:
             return True
         crons = [wanted.sweep, *([wanted.schedule] if wanted.trigger == "schedule" else [])]
         has_run = wanted.trigger == "event" and self._last_batch(mapping) != part.last_batch
@@ -68,19 +86,35 @@ class Publishing:
     def _last_batch(self, mapping: Mapping) -> str | None:
         return next((each.path for each in reversed(self.draft.segments(mapping.source_name, "batches"))), None)
 
-    def _note(self, mapping: Mapping, found: Inventory | str) -> None:
+    def _observe(self, sources: list[str]) -> None:
+        hung_last = sorted(sources, key=lambda name: self.state.slices[name].error == HUNG)
+        for name, found in observe(self.config, hung_last).items():
+            try:
+                self._note(self.config.mappings[name], found)
+            except UsageError as error:
+                self._note(self.config.mappings[name], failure_of(error))
+
+    def _note(self, mapping: Mapping, found: Inventory | Failure) -> None:
         name, part = mapping.source_name, self.state.slices[mapping.source_name]
-        part.tried_at, part.error = self.now, found if isinstance(found, str) else None
         if part.last_batch != (last_batch := self._last_batch(mapping)):
             part.last_batch, part.retyped = last_batch, []
-        if isinstance(found, str):
-            self.result.failed.append(f"{name}: {found}")
-            return
         before = self.store.inventory(part.observed)
-        self.drift[name] = find_drift(self.draft, mapping, part, before, found)
+        drift = find_drift(self.draft, mapping, part, before, found)
+        if isinstance(found, Failure):
+            # The time is left alone, so that failing again makes no generation.
+            part.error, part.denied = found.reason, part.denied or found.denied
+            self.result.failed.append(f"{name}: {found.cause}")
+            self.drift |= {name: drift} if drift else {}
+            return
+        part.tried_at, part.error, part.denied = self.now, None, False
+        if not (found.own or mapping.extract.table) and before.place == found.place:
+            # An empty file says nothing of its columns.
+            found = before
+        else:
+            self.drift[name] = drift
         kept = {table: before.tables[table] for table in found.unsettled if table in before.tables}
-        part.observed = self.store.put(found.model_copy(update={"tables": dict(sorted((found.tables | kept).items()))}))
-        part.observed_at = self.now
+        settled = {"tables": dict(sorted((found.tables | kept).items())), "hidden": still_hidden(before, found)}
+        part.observed, part.observed_at = self.store.put(found.model_copy(update=settled)), self.now
 
     def _release(self, mapping: Mapping, *, asked: bool) -> None:
         """`asked` if someone ran the catalog by hand, which stands in for a schedule but not for an approval."""
@@ -103,15 +137,21 @@ class Publishing:
         part.published, part.published_at, part.rolled_back = part.observed, part.observed_at, None
 
     def _views(self) -> dict[str, View]:
-        partitions = sorted({each.catalog.partition for each in self.config.mappings.values()})
-        return {name: view_of(name, self.config, self.draft, self.store, self.state) for name in partitions}
+        partitions = self.partitions
+        return {
+            name: view_of(name, partitions, self.config, self.draft, self.store, self.state)
+            for name in partitions.names
+        }
 
     def _describe(self, inventoried: list[str]) -> None:
         settings, state = self.config.settings.catalog, self.state
         tables = {name: each.tables for view in self._views().values() for name, each in view.sources.items()}
-        for name, own in tables.items():
-            descriptions.follow_verdicts(state, self.queues[name], own)
-        present = {descriptions.subject_of(name, each) for name, own in tables.items() for each in own.values()}
+        # A wrong password or a slip in a mapping must not cost a source its verified descriptions.
+        away = {name for name, part in state.slices.items() if part.denied or name not in self.config.mappings}
+        for name in tables.keys() - away:
+            descriptions.follow_verdicts(state, self.queues[name], tables[name])
+        present = {descriptions.subject(name, each.digest) for name, own in tables.items() for each in own.values()}
+        present.update(state.drafted if away else ())
         state.drafted = [each for each in state.drafted if each in present]
         wanting = [(name, each) for name in inventoried for each in descriptions.undescribed(state, name, tables[name])]
         ladder = Ladder(settings.describe)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from freshgraph.catalog.inventory import Inventory
+from freshgraph.config.mapping import Mapping
 from freshgraph.errors import LedgerError, TransientError
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
@@ -13,15 +14,25 @@ from freshgraph.quadify.rendering import digest
 S = TypeVar("S", bound=Stored)
 
 
+class Remembered(Stored):
+    mapping: Mapping
+
+
 class Slice(Stored):
     """One source's part. Inventories are named by their digests."""
 
+    mapping: str | None = None
+    """The last that was sound."""
+    file: str = ""
+    """The stem of its mapping's file, which is all that is known of one that cannot be parsed."""
     observed: str | None = None
     observed_at: datetime | None = None
     tried_at: datetime | None = None
     last_batch: str | None = None
     """Changes with each run of the source."""
     error: str | None = None
+    denied: bool = False
+    """From a refusal of access until the next inventory."""
     published: str | None = None
     published_at: datetime | None = None
     """When what is published was last seen to be so."""
@@ -98,13 +109,13 @@ class Store:
         return name
 
     def inventory(self, name: str | None) -> Inventory:
-        return self._object(Inventory, name) if name else Inventory()
+        return self.object(Inventory, name) if name else Inventory()
 
     def pages(self, state: State, partition: str) -> dict[str, Page]:
-        folders = (self._object(Folder, name) for name in state.bundles.get(partition, ()))
+        folders = (self.object(Folder, name) for name in state.bundles.get(partition, ()))
         return {path: page for folder in folders for path, page in folder.pages.items()}
 
-    def _object(self, kind: type[S], name: str) -> S:
+    def object(self, kind: type[S], name: str) -> S:
         if not isinstance(found := self._read.get(name), kind):
             found = self._read[name] = kind.model_validate_json(gzip.decompress(self._get(f"objects/{name}.gz")))
         return found

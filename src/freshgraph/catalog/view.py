@@ -5,12 +5,14 @@ from datetime import datetime
 
 from croniter import croniter
 
-from freshgraph.catalog.inventory import Inventory, Table, is_read_by, matches
+from freshgraph.catalog.drift import inputs_of
+from freshgraph.catalog.inventory import Inventory, Table, is_called, matches, place_of
+from freshgraph.catalog.partitions import Partitions
 from freshgraph.catalog.store import Description, Slice, State, Store
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.policy import Policy
 from freshgraph.config.project import ProjectConfig
-from freshgraph.config.values import PRESETS
+from freshgraph.config.values import PRESETS, fold
 from freshgraph.ledger.draft import Draft
 
 
@@ -46,6 +48,8 @@ class View:
     sources: dict[str, Source]
     policies: dict[tuple[str, str], Policy]
     """By entity and predicate."""
+    ruled: set[str]
+    """The entities whose rules no broken mapping leaves in doubt."""
 
 
 def next_tick(cron: str, after: datetime) -> datetime:
@@ -53,10 +57,11 @@ def next_tick(cron: str, after: datetime) -> datetime:
     return tick
 
 
-def view_of(partition: str, config: ProjectConfig, draft: Draft, store: Store, state: State) -> View:
-    ours = {name: each for name, each in config.mappings.items() if each.catalog.partition == partition}
-    others = [each for name, each in config.mappings.items() if name not in ours]
-    sources = {name: _source(each, others, draft, store, state) for name, each in sorted(ours.items())}
+def view_of(
+    partition: str, partitions: Partitions, config: ProjectConfig, draft: Draft, store: Store, state: State
+) -> View:
+    ours = {name: each for name, each in partitions.mappings.items() if each.catalog.partition == partition}
+    sources = {name: _source(each, partitions, draft, store, state) for name, each in sorted(ours.items())}
     policies = {
         (entity, predicate[1:-1]): each.model_copy(
             update={"precedence": tuple(s for s in each.precedence if s in ours)}
@@ -64,25 +69,40 @@ def view_of(partition: str, config: ProjectConfig, draft: Draft, store: Store, s
         for entity, rules in config.rules.items()
         for predicate, each in rules.policies.items()
     }
-    return View(sources, policies)
+    return View(sources, policies, set(config.rules))
 
 
-def _source(mapping: Mapping, others: list[Mapping], draft: Draft, store: Store, state: State) -> Source:
+def _source(mapping: Mapping, partitions: Partitions, draft: Draft, store: Store, state: State) -> Source:
     name, part = mapping.source_name, state.slices.get(mapping.source_name, Slice())
-    observed, published, loaded = store.inventory(part.observed), store.inventory(part.published), draft.state(name)
-    theirs = [pattern for each in others for pattern in each.catalog.include]
+    observed, published = (
+        found if (found := store.inventory(each)).place == place_of(mapping) and not part.denied else Inventory()
+        for each in (part.observed, part.published)
+    )
+    others = [each for each in partitions.claims if each.partition != mapping.catalog.partition]
+    theirs = [pattern for each in others for pattern in each.include]
+    loaded, foreign = draft.state(name), _foreign_columns(mapping, partitions, draft)
 
     def is_anothers(table: str) -> bool:
-        return any(is_read_by(table, each) for each in others)
+        return any(each.takes(table, mapping) for each in others)
+
+    def is_shown(table: str, inventory: Inventory) -> bool:
+        is_there = table in observed.tables or table in observed.unsettled
+        if _is_own(table, inventory, mapping):
+            return is_there
+        was_dropped = observed.tells_revoked and table not in observed.hidden
+        return (is_there or was_dropped) and _is_requested(table, mapping) and not is_anothers(table)
+
+    def hidden(table: Table, inventory: Inventory) -> list[str]:
+        names = [each.name for each in table.columns]
+        found = [each for each in names if table.name == inventory.own and fold(each) in foreign]
+        if not observed.tells_revoked and table.kind in ("table", "view") and (now := observed.tables.get(table.name)):
+            found += set(names) - {each.name for each in now.columns}
+        return found + observed.hidden.get(table.name, [])
 
     def visible(inventory: Inventory) -> dict[str, Table]:
         """Today's config and today's privileges count at once, whatever is waiting to be published."""
-        wanted = {
-            table: each.without(observed.hidden.get(table, []))
-            for table, each in inventory.tables.items()
-            if _may_be_read(table, observed)
-            and (_is_own(table, inventory, mapping) or (_is_requested(table, mapping) and not is_anothers(table)))
-        }
+        shown = (each for table, each in inventory.tables.items() if is_shown(table, inventory))
+        wanted = {each.name: each.without(hidden(each, inventory)) for each in shown}
         keys = {table: [key for key in each.foreign_keys if key.table in wanted] for table, each in wanted.items()}
         return {table: each.model_copy(update={"foreign_keys": keys[table]}) for table, each in wanted.items()}
 
@@ -102,14 +122,27 @@ def _source(mapping: Mapping, others: list[Mapping], draft: Draft, store: Store,
     )
 
 
+def _foreign_columns(mapping: Mapping, partitions: Partitions, draft: Draft) -> set[str]:
+    """Those of a shared table or file that only other partitions map."""
+    if len(partitions.names) == 1 or mapping.extract.text:
+        return set()
+    table, ours, theirs = mapping.extract.table, set[str](), set[str]()
+    sharing = [
+        each
+        for each in partitions.mappings.values()
+        if (is_called(table.replace('"', ""), each.extract.table) if table else place_of(each) == place_of(mapping))
+    ]
+    if len({each.catalog.partition for each in sharing}) > 1:
+        for each in sharing:
+            inputs = inputs_of(draft, each)
+            names = ours if each.catalog.partition == mapping.catalog.partition else theirs
+            names.update(name for column in inputs.columns for name in inputs.names_of(column))
+    return theirs - ours
+
+
 def _is_own(table: str, inventory: Inventory, mapping: Mapping) -> bool:
-    return table == inventory.own and (inventory.tables[table].kind == table or is_read_by(table, mapping))
+    return table == inventory.own and (inventory.tables[table].kind == table or is_called(table, mapping.extract.table))
 
 
 def _is_requested(table: str, mapping: Mapping) -> bool:
     return matches(table, mapping.catalog.include) and not matches(table, mapping.catalog.exclude)
-
-
-def _may_be_read(table: str, observed: Inventory) -> bool:
-    is_there = table in observed.tables or table in observed.unsettled
-    return is_there or (observed.tells_revoked and table not in observed.hidden)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ByteSize, Field
+from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.catalog import CatalogSettings
@@ -51,6 +51,13 @@ class Settings(Model):
     """`duckdb`, or [`spark`](spark.md) for a cluster."""
     spark: SparkSettings = Field(default_factory=SparkSettings)
     """For that engine."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _bare_catalog(cls, given: Any, validate: Any) -> Any:
+        """The key alone asks for the DAG, whereas any other without a value counts as absent."""
+        is_bare = isinstance(given, dict) and given.get("catalog", {}) is None
+        return validate(given | {"catalog": {}} if is_bare else given)
 
     @classmethod
     def clashes(cls, given: dict[str, Any]) -> Iterator[Clash]:

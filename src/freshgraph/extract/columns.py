@@ -33,8 +33,7 @@ class Header:
 
 
 class MissingColumn(SourceError):
-    header: list[str] = []
-    """Empty unless it has some mapped column, and so is surely a header."""
+    missing: tuple[str, ...] = ()
 
 
 class Columns:
@@ -48,7 +47,7 @@ class Columns:
         self._required = [column for column in mapping.columns if not mapping.is_optional(column)]
         self._unmapped: dict[str, str] = {}
         self.seen: dict[str, None] = {}
-        """Every name met, as it is written."""
+        """Every name met beside a mapped one, as it is written. A header with none may be a row."""
 
     @property
     def unmapped(self) -> list[str]:
@@ -101,7 +100,7 @@ class Columns:
                 f"{place}: the source has no column {quoted}. "
                 f"{suggest(missing[0], listed, 'Columns found')}\n  {remedy}."
             )
-            error.header = names if found else []
+            error.missing = tuple(missing)
             raise error
 
     def warn_of_totals(self, place: str, last_row: Iterable[object]) -> None:
@@ -123,7 +122,7 @@ class Columns:
         used: dict[str, list[str]] = {}
         for column, name in self._winners(header).items():
             used.setdefault(name, []).append(column)
-        self.seen |= dict.fromkeys(filter(None, map(str.strip, header)))
+        self.seen |= dict.fromkeys(filter(None, map(str.strip, header if used else ())))
         for written in header:
             if (name := fold(written)) and name not in used:
                 self._unmapped.setdefault(name, written.strip())
