@@ -19,10 +19,11 @@ DOCUMENTS, SENTENCES_EACH = 400, 10
 
 def accuracy(bench: Bench, folder: Path) -> None:
     settings = Project(_project(folder)).config.mapping("extracted").extract.text
+    reader = Reader(settings, folder, None)
     for file in sorted(Path(__file__).with_name("text").glob("*.tsv")):
         rows = _labelled(file)
         listed = [Document(f"2026-01-01/{nth}", "", lambda text=text: text) for nth, (text, _) in enumerate(rows)]
-        findings = [each for each in Reader(settings, folder, None).findings(listed) if each.object]
+        findings = [each for each in reader.findings(listed) if each.object]
         true = {(f"2026-01-01/{nth}", fact) for nth, (_, facts) in enumerate(rows) for fact in facts}
         sure = [each for each in findings if each.confidence >= settings.min_confidence and not each.doubt]
         for title, some in ("with those for review", findings), ("published without review", sure):

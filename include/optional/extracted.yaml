@@ -40,9 +40,9 @@ extract:
           - "{subject} [(said|announced) [that] it] [has] (acquired|acquires|bought|buys|purchased|took over|taken over) [its|the] [smaller|larger] [rival|start-up] {object}"
           - "{subject} [has] (completed|completes|closed) (its|the) (acquisition|purchase|takeover) of {object}"
           - "{object} (was|has been) (acquired|bought|purchased|taken over) by {subject}"
-          - "sold {object} to {subject}"
+          - "sold [its (subsidiary|unit)] {object} to {subject}"
         ends:
-          - "{subject} [has] (sold|sells) {object} (to|for|in|on)"
+          - "{subject} [has] (sold|sells) [its (subsidiary|unit)] {object} (to|for|in|on)"
           - "{subject} [has] (divested|divests|spun off|spins off|sold off) {object}"
           - "{object} (was|has been) (sold|divested|spun off) by {subject}"
       invested:
@@ -70,4 +70,6 @@ extract:
           - "{object} [is] the parent [company] of {subject}"
         ends:
           - "{subject} is no longer (a|an) (subsidiary|unit|division) of {object}"
-          - "{object} [has] (sold|sells) {subject} (to|for|in|on)"
+          - "{object} [has] (sold|sells) [its (subsidiary|unit)] {subject} (to|for|in|on)"
+          - "{object} [has] (divested|divests|spun off|spins off|sold off) {subject}"
+          - "{subject} (was|has been) (sold|divested|spun off) by {object}"

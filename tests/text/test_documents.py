@@ -4,9 +4,11 @@ import sqlite3
 
 import pytest
 
+from freshgraph.errors import MissingFile
 from freshgraph.text import reader
 from tests.promises.helpers import table
 from tests.support.traces import traces_in
+from tests.web.site import Site, text
 
 FACTS = """SELECT ?who ?what ?whom { ?fact a fg:Inferred; rdf:predicate ?what;
     rdf:subject/(schema:name|schema:legalName) ?who; rdf:object/schema:legalName ?whom }"""
@@ -85,7 +87,7 @@ def test_a_doubt_waits_with_its_sentence_and_an_erasure_reaches_it(ws, news):
     ws.project.refresh()
     assert facts(ws) == ["Acme acquired Bolt", "Ann Lee ceoOf Core"]
     sold, _ = ws.project.reviews()
-    assert sold.cause.endswith('but not of a date. The sentence: "Acme divested Bolt years ago."')
+    assert sold.cause.endswith('date. The sentence: "Acme acquired Bolt." Ended by: "Acme divested Bolt years ago."')
     ws.project.approve(sold.id)
     ws.project.erase("extracted_person", "ann lee", reason="asked")
     ws.project.refresh()
@@ -101,3 +103,80 @@ def test_a_column_of_documents(ws, news, monkeypatch):
     assert {each.level for each in ws.project.check()} == {"ok"}
     ws.project.refresh()
     assert [facts(ws, as_of=day) for day in ("2022-02-01", "2022-02-02")] == [[], ["Core parentOrganization Dyno"]]
+
+
+def approve_all(ws):
+    ws.project.approve(*(each.id for each in ws.project.reviews()))
+
+
+@pytest.mark.thorough
+def test_the_last_document_can_go_and_a_pdf_stops_nothing(ws, news, caplog):
+    files = [ws.write("news/2020-01-01.txt", "Acme acquired Bolt."), ws.write("news/empty.txt", "")]
+    (pdf := ws.root / "news/report.pdf").write_bytes(b"%PDF-1.4\n%\xe2\xe3")
+    ws.project.refresh()
+    assert facts(ws) == ["Acme acquired Bolt"]
+    assert "news/report.pdf is not plain text" in caplog.text
+    for each in (*files, pdf):
+        each.unlink()
+    ws.project.refresh()
+    assert (facts(ws), ws.values("legalName")) == ([], [])
+    pdf.parent.rmdir()
+    with pytest.raises(MissingFile):
+        ws.project.refresh("extracted")
+
+
+@pytest.mark.thorough
+def test_each_doubt_in_a_sentence_has_a_review_of_its_own(ws, news):
+    ws.write("news/a.txt", "Acme acquired Bolt. Core invested in Dyno in March 2020.")
+    ws.project.refresh()
+    assert facts(ws, as_of="2020-03-01") == ["Core investedIn Dyno"]
+    assert len(reviews := ws.project.reviews()) == 3
+    assert "Acme acquired Bolt." in text(Site(ws).get(f"/reviews/{reviews[0].id}"))
+    approve_all(ws)
+    assert facts(ws) == ["Acme acquired Bolt", "Core investedIn Dyno"]
+
+
+@pytest.mark.thorough
+def test_an_approved_start_is_ended_by_a_later_document(ws, news):
+    ws.write("news/2020-01-01.txt", "Acme acquired Bolt last year.")
+    ws.project.refresh()
+    approve_all(ws)
+    ws.write("news/2021-01-01.txt", "Acme divested Bolt.")
+    ws.project.refresh()
+    assert (facts(ws), facts(ws, as_of="2020-06-01"), ws.project.reviews()) == ([], ["Acme acquired Bolt"], [])
+
+
+@pytest.mark.thorough
+def test_an_approved_end_lets_it_start_again_and_needs_no_date(ws, news):
+    ws.write("news/2020-01-01.txt", "Acme acquired Bolt. Acme acquired Core.")
+    ws.write("news/2021-01-01.txt", "Acme divested Bolt last year.")
+    ws.write("news/2022-01-01.txt", "Acme acquired Bolt.")
+    ws.write("news/undated.txt", "Acme divested Core.")
+    ws.project.refresh()
+    approve_all(ws)
+    for _ in range(2):
+        ws.project.refresh()
+        assert (facts(ws), facts(ws, as_of="2021-06-01"), ws.project.reviews()) == (["Acme acquired Bolt"], [], [])
+
+
+@pytest.mark.thorough
+def test_an_erased_name_goes_where_the_model_missed_it(ws, news):
+    ws.write("news/2020-01-01.txt", "Ann Lee spoke. Acme thanked ANN LEE.")
+    ws.project.refresh()
+    ws.project.erase("extracted_person", "ann lee", reason="asked")
+    ws.project.refresh()
+    assert traces_in(ws.root / "state", "Ann Lee", "ANN LEE", "ann lee") == []
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("prefix", ["news", "news/", "news/*.txt"])
+def test_an_s3_prefix(ws, news, shown, s3, bucket, prefix):
+    news(path=f"s3://{bucket}/{prefix}", conn_id="aws_test")
+    s3.client.put_object(Bucket=bucket, Key="news/2020-01-01.txt", Body=b"Acme acquired Bolt.")
+    s3.client.put_object(Bucket=bucket, Key="newsletter/2020-01-01.txt", Body=b"Core acquired Dyno.")
+    ws.project.refresh()
+    ws.project.refresh()
+    assert (facts(ws), len(shown)) == (["Acme acquired Bolt"], 1)
+    s3.client.delete_object(Bucket=bucket, Key="news/2020-01-01.txt")
+    ws.project.refresh()
+    assert facts(ws) == []

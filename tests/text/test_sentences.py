@@ -10,7 +10,7 @@ from freshgraph.config.document import read_document
 from freshgraph.config.mapping import parse_mapping
 from freshgraph.config.parts import with_parts
 from freshgraph.errors import ConfigError
-from freshgraph.text.dates import document_date, sentence_date
+from freshgraph.text.dates import document_date, fact_date, sentence_date
 from freshgraph.text.models import Span
 from freshgraph.text.patterns import Patterns
 
@@ -33,6 +33,13 @@ EXAMPLE = Path(__file__).parents[2] / "include/optional/extracted.yaml"
         ("Has X acquired Y?", ""),
         ("X reportedly acquired Y.", ""),
         ("It may be that X acquired Y.", ""),
+        ("X, which owns Y, bought Z.", ""),
+        ("The founder of X invested in Y.", ""),
+        ("The board of X named A as CEO.", "+ceo A X"),
+        ("X bought Y shares.", ""),
+        ("Nobody says X bought Y.", ""),
+        ("Critics allege that X bought Y.", ""),
+        ("X spun off Y.", "-acquired X Y, -subsidiary Y X"),
         ("Former X CEO A spoke.", ""),
     ],
 )
@@ -55,6 +62,7 @@ def test_what_a_sentence_asserts(sentence, expected):
         ("It happened on 30 December.", "2023-12-30", False),
         ("It happened in January.", "2024-01-01", False),
         ("Founded in 1962, it has been so since 2019.", "2019-01-01", False),
+        ("It is so, effective March 1.", "2024-03-01", False),
         ("It cost 2019 dollars.", "2024-02-10", False),
         ("It happened in 2019 or in 2020.", "2020-01-01", True),
         ("It happened on 03/04/2021.", "2024-02-10", True),
@@ -63,6 +71,26 @@ def test_what_a_sentence_asserts(sentence, expected):
 def test_when(sentence, day, doubted):
     found, doubt = sentence_date(sentence, date(2024, 2, 10))
     assert (str(found), bool(doubt)) == (day, doubted)
+
+
+@pytest.mark.parametrize(
+    ("rest", "day", "doubted"),
+    [
+        (" in 2019, which pleased few.", "2019-01-01", False),
+        (", which has made chips since 1990.", "2024-02-10", False),
+        (" and said sales fell in 2019.", "2024-02-10", False),
+        (", a firm listed in 2019.", "2019-01-01", True),
+    ],
+)
+def test_a_date_in_another_clause_is_not_the_facts(rest, day, doubted):
+    found, doubt = fact_date(f"X bought Y{rest}", 0, 10, date(2024, 2, 10), starts=True)
+    assert (str(found), bool(doubt)) == (day, doubted)
+
+
+def test_a_pattern_that_could_take_for_ever_is_refused(ws):
+    ws.write("mappings/a.yaml", EXAMPLE.read_text().replace("(led|leads)", "[a] " * 40))
+    with pytest.raises(ConfigError, match="can be read in over"):
+        ws.project.refresh()
 
 
 def test_a_document_is_never_dated_by_the_clock_or_by_its_story():

@@ -13,6 +13,8 @@ from freshgraph.config.vocabulary import PREFIXES
 FACTS = "facts"
 """What the source of relationships and mentions is called, after the mapping's own name."""
 MAX_GAPS = 3
+MAX_WORDINGS = 20_000
+"""Of one pattern. Matching may try each, and they multiply with every bracket."""
 PATTERN_PIECE = re.compile(r"\{\w+\}|\.\.\.|[()\[\]|]|'s|[^\s(){}\[\]|,.']+")
 
 
@@ -34,7 +36,22 @@ def _pattern(text: str) -> str:
             f"and up to {MAX_GAPS} gaps written as three dots."
         )
         raise invalid(f'"{text}" is not a pattern.', remedy)
+    if _wordings(iter(pieces)) > MAX_WORDINGS:
+        raise invalid(f'"{text}" can be read in over {MAX_WORDINGS:,} ways.', "Split it into several patterns.")
     return text
+
+
+def _wordings(pieces: Iterator[str]) -> int:
+    """Up to the bracket that closes the present one."""
+    earlier, ways = 0, 1
+    for piece in pieces:
+        if piece in ("(", "["):
+            ways *= _wordings(pieces) + (piece == "[")
+        elif piece == "|":
+            earlier, ways = earlier + ways, 1
+        elif piece in (")", "]"):
+            break
+    return earlier + ways
 
 
 Pattern = Annotated[str, Field(max_length=500), AfterValidator(_pattern)]

@@ -1,5 +1,7 @@
 """A source's documents. Listing them reads no file."""
 
+import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,8 +22,11 @@ from freshgraph.extract.source import read_source
 from freshgraph.extract.text import blocks
 from freshgraph.quadify import lexical
 
+log = logging.getLogger(__name__)
 MAX_CHARS = 1_000_000
 MAX_DOCUMENTS = 200_000
+# PDF, zip (so Word and Excel), older Office files, PNG, JPEG and GIF.
+_NOT_TEXT = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
 
 
 @dataclass(frozen=True)
@@ -35,20 +40,27 @@ class Document:
 
 
 @contextmanager
-def documents(engine: Engine, root: Path, mapping: Mapping, settings: Documents) -> Iterator[list[Document]]:
+def documents(engine: Engine, request: Request, settings: Documents) -> Iterator[list[Document]]:
+    root, mapping = request.root, request.mapping
     with engine.beside() as own:
-        found = _files(own, root, settings) if settings.path else _rows(own, root, mapping, settings)
+        found = _files(own, request, settings) if settings.path else _rows(own, root, mapping, settings)
         if len(found) > MAX_DOCUMENTS:
             raise SourceError(f"{mapping.source_name} has over {MAX_DOCUMENTS:,} documents. Split it into several.")
         yield found
 
 
-def _files(engine: Engine, root: Path, settings: Documents) -> list[Document]:
-    path = settings.path or ""
+def _files(engine: Engine, request: Request, settings: Documents) -> list[Document]:
+    root, path = request.root, settings.path or ""
     if path.endswith("/") or ("://" not in path and (root / path).is_dir()):
         path = f"{path.rstrip('/')}/**/*"
     files = files_of(root, Extract.model_construct(path=path, conn_id=settings.conn_id))
-    if not (stamps := files.stamps(None)):
+    stamps = files.stamps(None)
+    start, *wild = re.split(r"[*?\[]", path)
+    if not (stamps or wild) and path.startswith("s3://"):
+        return _files(engine, request, settings.model_copy(update={"path": f"{path}/"}))
+    # The last document may be deleted like any other. A folder that is gone, or never had one, is a mistake.
+    is_there = wild and (path.startswith("s3://") or (root / start.rpartition("/")[0]).is_dir())
+    if not (stamps or (is_there and request.memory and request.memory.has_run)):
         raise no_file(files, None)
     return [
         Document(name, stamp, partial(_text_of, files, name, engine.scratch, settings))
@@ -57,8 +69,12 @@ def _files(engine: Engine, root: Path, settings: Documents) -> list[Document]:
 
 
 def _text_of(files: Files, name: str, scratch: Path, settings: Documents) -> str:
-    text = ""
-    for _, block in blocks(SourceFile(files.on_disk(name, scratch), name), settings.encoding):
+    file, text = SourceFile(files.on_disk(name, scratch), name), ""
+    with file.open() as stream:
+        if stream.read(8).startswith(_NOT_TEXT):
+            log.warning("%s is not plain text, so it was passed over. Save its text as a file of its own.", name)
+            return ""
+    for _, block in blocks(file, settings.encoding):
         text = _within_limit(name, text + block)
     return text
 

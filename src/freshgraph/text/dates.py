@@ -16,6 +16,11 @@ DATE = re.compile(
 )
 _OF_SOMETHING_ELSE = re.compile(r"(?i)\b(founded|established|born|incorporated|created|launched)( \w+)? $")
 _VAGUE = re.compile(r"(?i)\b(ago|(last|previous) (year|month|spring|summer|autumn|fall|winter)|\d\d?/\d\d?/\d+)\b")
+_AHEAD = re.compile(r"(?i)\b(effective|with effect|starting|beginning|as of)( on| from)? $")
+_NEW_CLAUSE = re.compile(
+    r";|\b(said|says|told|which|who|whose|that|after|before|while|but|when|where|because|following|and (it|[a-z]+ed))\b"
+)
+_ANOTHER_VERB = re.compile(r"(?<!an )\b(?!valued)([a-z]{3,}ed|ha[sd]|was|won|left|met|made|began|took|sold|bought)\b")
 OPENING = 300
 
 
@@ -34,6 +39,18 @@ def document_date(name: str, text: str) -> date | None:
     return None
 
 
+def fact_date(sentence: str, start: int, end: int, written: date | None, *, starts: bool) -> tuple[date | None, str]:
+    """Of the fact whose names lie between `start` and `end`. A date in another clause is of something else."""
+    opening = max((each.end() for each in _NEW_CLAUSE.finditer(sentence, 0, start)), default=0)
+    closing = found.start() if (found := _NEW_CLAUSE.search(sentence, end)) else len(sentence)
+    day, doubt = sentence_date(" ".join(sentence[opening:closing].split()), written)
+    # An end's own verb may follow its names, as in "Acme CEO Jo Ng resigned in May".
+    verb = _ANOTHER_VERB.search(sentence, end, closing) if starts else None
+    if verb and DATE.search(sentence, verb.end(), closing):
+        doubt = doubt or "the sentence's date may be of something else"
+    return day, doubt
+
+
 def sentence_date(sentence: str, written: date | None) -> tuple[date | None, str]:
     """Its own date, or else the document's, and any reason to doubt that. A month or year stands for its first day."""
     found = [each for each in DATE.finditer(sentence) if not _OF_SOMETHING_ELSE.search(sentence[: each.start()])]
@@ -48,7 +65,7 @@ def sentence_date(sentence: str, written: date | None) -> tuple[date | None, str
 
 
 def _read(match: re.Match[str], written: date | None) -> date | None:
-    """One with no year is the last such day up to the document's."""
+    """One with no year is the last such day up to the document's, or after "effective" the nearest."""
     year, month, day = (
         next((text for name, text in match.groupdict().items() if text and name.startswith(part)), None)
         for part in ("year", "month", "day")
@@ -60,5 +77,6 @@ def _read(match: re.Match[str], written: date | None) -> date | None:
         if year:
             return date(int(year), *within)
         if written:
-            return date(written.year - (within > (written.month, written.day)), *within)
+            latest = written + timedelta(days=182 if _AHEAD.search(match.string, 0, match.start()) else 0)
+            return date(latest.year - (within > (latest.month, latest.day)), *within)
     return None

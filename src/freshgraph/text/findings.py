@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from itertools import count
 
 from freshgraph.config.text import Documents
-from freshgraph.text.dates import sentence_date
+from freshgraph.text.dates import fact_date
 from freshgraph.text.models import Span
 from freshgraph.text.patterns import Patterns
 
@@ -30,6 +31,7 @@ class Finding:
     """In characters."""
     sentence: str
     nth: int
+    """Among its document's findings. Rows with one number would share one review."""
     day: date | None
     confidence: float
     doubt: str
@@ -42,6 +44,7 @@ class Finding:
     starts: bool = True
     beside: tuple[Name, ...] = ()
     """Everyone in the sentence."""
+    approved: bool = False
 
 
 def findings_in(
@@ -55,26 +58,56 @@ def findings_in(
 ) -> Iterator[Finding]:
     """`tagged` has each sentence's bounds and names."""
     seen: dict[tuple[str, str], Name] = {}
-    for nth, (start, end, spans) in enumerate(tagged, 1):
+    numbers = count(1)
+    for start, end, spans in tagged:
         sentence = text[start:end]
         spans = [each for each in spans if each.label in settings.entities and each.score >= MIN_SCORE]
         spans = [each for each in spans if _key(sentence[each.start : each.end])]
         names = tuple(_resolved(each.label, sentence[each.start : each.end], seen) for each in spans)
         shown = " ".join(sentence.split())
-        undated = "" if written else "the document has no date"
-        for span, each in zip(spans, names, strict=True):
-            at = start + span.start, start + span.end
-            yield Finding(name, *at, shown, nth, written, span.score, undated, model, each, beside=names)
+        facts = []
         for match in patterns.matches(sentence, spans):
             if (subject := names[match.subject]) != (other := names[match.object]):
-                day, doubt = sentence_date(shown, written)
-                score = min(spans[match.subject].score, spans[match.object].score)
+                first, last = sorted((spans[match.subject], spans[match.object]))
+                day, doubt = fact_date(sentence, first.start, last.end, written, starts=match.starts)
+                score = min(first.score, last.score)
                 said = subject, match.relationship, other, match.starts, names
-                yield Finding(name, start, end, shown, nth, day, score, doubt, model, *said)
+                facts.append(Finding(name, start, end, shown, next(numbers), day, score, doubt, model, *said))
+        # Or a fact with a date of its own would be published while its names wait.
+        day = written or min((each.day for each in facts if each.day and not each.doubt), default=None)
+        undated = "" if day else "the document has no date"
+        for span, each in zip(spans, names, strict=True):
+            at = start + span.start, start + span.end
+            yield Finding(name, *at, shown, next(numbers), day, span.score, undated, model, each, beside=names)
+        yield from facts
+
+
+def without_outdated(findings: list[Finding], written: date | None) -> list[Finding]:
+    """A report that someone left last week may still call her the CEO, which does not make her so again."""
+    ended = {(e.relationship, e.subject, e.object) for e in findings if not e.starts and _before(e.day, written)}
+    return [
+        each
+        for each in findings
+        if not (each.starts and each.day == written and (each.relationship, each.subject, each.object) in ended)
+    ]
+
+
+def spells_out(sentence: str, keys: set[str]) -> bool:
+    """Whether or not the model saw a name there."""
+    words = f" {_plain(sentence)} "
+    return any(f" {key} " in words for key in keys)
+
+
+def _before(day: date | None, other: date | None) -> bool:
+    return bool(day and other and day < other)
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold().replace(".", "")))
 
 
 def _key(text: str) -> str:
-    return _LEGAL_FORM.sub("", " ".join(re.findall(r"\w+", text.casefold().replace(".", ""))).removeprefix("the "))
+    return _LEGAL_FORM.sub("", _plain(text).removeprefix("the "))
 
 
 def _resolved(label: str, text: str, seen: dict[tuple[str, str], Name]) -> Name:

@@ -55,6 +55,9 @@ class Memory:
     """False in a dry run or a sweep, which change nothing."""
     erased: Callable[[str, list[str]], set[str]] = lambda _source, _keys: set()
     """Those of a source's keys that have been erased."""
+    approved: Callable[[], list[dict[str, str]]] = list
+    """The cells of the facts that a reviewer has approved."""
+    has_run: bool = False
 
     def lock(self) -> AbstractContextManager[Any]:
         """A mapping's sources run side by side, and only the first need use the model."""

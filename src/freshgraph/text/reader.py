@@ -8,7 +8,7 @@ from pathlib import Path
 
 from freshgraph import progress
 from freshgraph.config.model import suggest
-from freshgraph.config.text import Documents, source_for
+from freshgraph.config.text import FACTS, Documents, source_for
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import UsageError
 from freshgraph.extract.cells import Kind, cell
@@ -16,7 +16,7 @@ from freshgraph.extract.collector import Collector
 from freshgraph.quadify.rendering import digest
 from freshgraph.text.corpus import Document, documents
 from freshgraph.text.dates import document_date
-from freshgraph.text.findings import Finding, findings_in
+from freshgraph.text.findings import Finding, findings_in, spells_out, without_outdated
 from freshgraph.text.memory import Findings, Memory, Read, Tagged, Tags
 from freshgraph.text.models import Recognizer, recognizer, sentences
 from freshgraph.text.patterns import Patterns
@@ -31,11 +31,12 @@ def read_documents(collector: Collector, settings: Documents) -> None:
     request, memory = collector.request, collector.request.memory
     with (
         memory.lock() if memory else nullcontext(),
-        documents(collector.engine, request.root, request.mapping, settings) as listed,
+        documents(collector.engine, request, settings) as listed,
     ):
         reader = Reader(settings, request.root, memory)
         findings = reader.findings(listed[:SAMPLE_DOCUMENTS] if request.limit else listed)
-    _add(collector, list(rows_of(findings, settings)))
+    approved = memory.approved() if memory and settings.gives == FACTS else []
+    _add(collector, list(rows_of(findings, settings, approved)))
 
 
 class Reader:
@@ -94,7 +95,7 @@ class Reader:
         for each, text, key in zip(lot, texts, digests, strict=True):
             day, tagged = each.day or document_date(each.name, text), known[key]
             said = findings_in(each.name, text, day, tagged.sentences, tagged.model, self.settings, self.patterns)
-            read[each.name] = Read(stamp=self._stamp(each), text=key, findings=list(said))
+            read[each.name] = Read(stamp=self._stamp(each), text=key, findings=without_outdated(list(said), day))
         return read
 
     def _without_erased(self, read: dict[str, Read]) -> dict[str, Read]:
@@ -108,11 +109,13 @@ class Reader:
             keys = self.memory.erased(source, [name.key for name in names if name.label == label])
             gone |= {name for name in names if name.label == label and name.key in keys}
 
+        gone_keys = {name.key for name in gone}
+
         def cleaned(findings: list[Finding]) -> list[Finding]:
             others = (each for each in findings if gone.isdisjoint((each.subject, each.object)))
             return [
                 each
-                if gone.isdisjoint(each.beside)
+                if gone.isdisjoint(each.beside) and not spells_out(each.sentence, gone_keys)
                 else replace(each, sentence="", beside=tuple(filter(None, (each.subject, each.object))))
                 for each in others
             ]

@@ -1,14 +1,17 @@
-"""A mapping's memory, tied to what a draft knows of erasures."""
+"""A mapping's memory, tied to what a draft knows of erasures and reviews."""
 
+import json
 from urllib.parse import unquote
 
 from freshgraph.config.mapping import Mapping
+from freshgraph.config.text import FACTS
 from freshgraph.engine.sql import Sql
 from freshgraph.erasure.hashes import erased_among
 from freshgraph.extract.cells import Kind, cell
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ERASURES
 from freshgraph.quadify.lexical import Value, iri_safe
+from freshgraph.resolve.reviews import latest_reviews
 from freshgraph.text.memory import Memory
 
 
@@ -21,4 +24,11 @@ def memory_of(draft: Draft, mapping: Mapping, *, keeps: bool) -> Memory:
         spelt = Sql(f"SELECT {iri_safe(Value(Sql('named')))} AS _key FROM ({cells})")
         return set(map(unquote, erased_among(draft, source, spelt)))
 
-    return Memory(draft.ledger.storage, mapping.part_of or mapping.source_name, keeps, erased)
+    def approved() -> list[dict[str, str]]:
+        reviews = latest_reviews(draft, f"{whole}_{FACTS}")
+        rows = draft.engine.rows(f"SELECT detail FROM {reviews} WHERE kind = 'row' AND status = 'approved'")
+        listed = (json.loads(detail or "{}").get("cells") or {} for (detail,) in rows)
+        return [{name: each["text"] for name, each in cells.items() if each and each["text"]} for cells in listed]
+
+    whole = mapping.part_of or mapping.source_name
+    return Memory(draft.ledger.storage, whole, keeps, erased, approved, bool(draft.state(whole).rendering))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from freshgraph.config.text import FACTS, Documents
@@ -22,8 +22,9 @@ class Row:
     fault: str | None = None
 
 
-def rows_of(findings: list[Finding], settings: Documents) -> Iterator[Row]:
+def rows_of(findings: list[Finding], settings: Documents, approved: list[dict[str, str]]) -> Iterator[Row]:
     """What rests on a doubtful finding comes as a row to set aside, beside what holds without it."""
+    findings = _with_approvals(findings, settings, approved)
     sure = [each for each in findings if not _doubt(each, settings)]
     make = _facts if settings.gives == FACTS else _names
     good = {row.cells["key"]: row for row in make(sure, settings)}
@@ -36,7 +37,26 @@ def rows_of(findings: list[Finding], settings: Documents) -> Iterator[Row]:
             yield Row(row.cells, row.evidence, f"{UNSURE} {doubt}.")
 
 
+def _with_approvals(findings: list[Finding], settings: Documents, approved: list[dict[str, str]]) -> list[Finding]:
+    """An approved start or end stands like any other, so later documents can end it or start anew."""
+
+    def about(cells: dict[str, str]) -> frozenset[tuple[str, str]]:
+        return frozenset(each for each in cells.items() if each[0].startswith(("predicate", "subject_", "object_")))
+
+    starts = {(about(each), each.get("since", "")) for each in approved}
+    ends = {(about(each), each.get("until"), each.get("ended_by", "").rpartition("#")[0]) for each in approved}
+
+    def is_approved(finding: Finding) -> bool:
+        cells = _fact(finding, settings.relationships[finding.relationship].predicate_uri, settings)
+        said = about(cells), cells["since"]
+        return said in starts if finding.starts else (*said, finding.document) in ends
+
+    return [replace(e, approved=True) if approved and e.object and is_approved(e) else e for e in findings]
+
+
 def _doubt(finding: Finding, settings: Documents) -> str:
+    if finding.approved:
+        return ""
     low = f"the model's confidence is {finding.confidence:g}, under {settings.min_confidence:g}"
     return low if finding.confidence < settings.min_confidence else finding.doubt
 
@@ -74,7 +94,9 @@ def _facts(findings: list[Finding], settings: Documents) -> Iterator[Row]:
     for history in events.values():
         predicate = settings.relationships[history[0].relationship].predicate_uri
         for start, end in _spells(history):
-            ended = {"until": str(end.day or ""), "ended_by": f"{end.document}#{_span(end)}"} if end else {}
+            # An undated end is put on the last day that anything is said of it, for want of a later one.
+            until = end and (end.day or max((each.day for each in history if each.day), default=None))
+            ended = {"until": str(until or ""), "ended_by": f"{end.document}#{_span(end)}"} if end else {}
             evidence = end if end and not _doubt(start, settings) else start
             yield Row(_fact(start, predicate, settings) | ended, evidence)
 
