@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 
 from freshgraph.errors import MissingFile
+from freshgraph.errors import UsageError
 from freshgraph.text import reader
 from tests.promises.helpers import table
 from tests.support.traces import traces_in
@@ -93,6 +94,14 @@ def test_a_doubt_waits_with_its_sentence_and_an_erasure_reaches_it(ws, news):
     ws.project.refresh()
     assert (facts(ws), ws.project.reviews()) == ([], [])
     assert traces_in(ws.root / "state", "Ann Lee", "ann lee", "ann%20lee") == []
+
+
+def test_what_has_no_date_cannot_be_approved(ws, news):
+    ws.write("news/undated.txt", "Acme acquired Bolt.")
+    ws.project.refresh()
+    [review] = ws.project.reviews("extracted_facts")
+    with pytest.raises(UsageError, match=r"Give news/undated\.txt one"):
+        ws.project.approve(review.id)
 
 
 def test_a_column_of_documents(ws, news, monkeypatch):

@@ -74,6 +74,11 @@ def approve_row(draft: Draft, review: Review, by: str | None) -> RunResult:
             f"Review {review.id} has nothing that could be applied. {review.cause} Mend the source or the mapping "
             f"and run again, or dismiss it with `freshgraph review reject {review.id}`."
         )
+    if rendering.mapping.extract.text and not review.detail["cells"]["since"]["text"]:
+        raise UsageError(
+            f"Review {review.id} has no date from which it would hold. Give {review.place} one, in its name or its "
+            "first line, and run again."
+        )
     if missing := [column for column in rendering.mapping.columns if column not in review.detail["cells"]]:
         raise UsageError(f"This row was read before the mapping had {', '.join(missing)}. Refresh {source} first.")
     _find_known(draft, rendering, review)
