@@ -42,9 +42,8 @@ def run(bench: Bench, folder: Path) -> None:
             first = first or within
     (shaped / "shapes/company.ttl").write_text(SHAPES.replace("sh:minInclusive 0", "sh:maxInclusive -1"))
     write_change(shaped, records, 5, Project(shaped).ledger.head().generation)
-    asked = json.loads(freshgraph("--project", shaped, "refresh", "--json").stdout)
-    found = asked["asked"] + asked["sources"]["crm"]["rejected"]
-    bench.report.check(f"  a shape that nothing meets finds {found} violations", "the 5 changed records'", found == 5)
+    found = json.loads(freshgraph("--project", shaped, "refresh", "--json").stdout)["sources"]["crm"]["rejected"]
+    bench.report.check(f"  a shape that nothing meets stops {found} values", "the 5 changed", found == 5)
 
 
 def _changing(project: Path, records: int, changed: int) -> Measurement:

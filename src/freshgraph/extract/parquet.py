@@ -95,9 +95,12 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
         paths=list(map(_exact, files)),
         values=joined(values),
     )
-    cells = list(map(cell_of, values, engine.connection.sql(f"FROM {scan}").types))
+    types = engine.connection.sql(f"FROM {scan}").types
+    cells = list(map(cell_of, values, types))
     # Looking for blank rows reads every column at each scan. One column with no gaps rules them out.
-    first = blank([cells[position] for position in positions.values()][:1])
+    # For a number, the file's statistics say so.
+    at = next(iter(positions.values()), 0)
+    first = Sql(f"{values[at]} IS NULL") if types[at].id.endswith(("int", "integer")) else blank([cells[at]])
     gaps = collector.request.limit or engine.rows("SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first)
     places = [file.place for file in files]
     collector.add_query(
