@@ -4,8 +4,7 @@ import sqlite3
 
 import pytest
 
-from freshgraph.errors import MissingFile
-from freshgraph.errors import UsageError
+from freshgraph.errors import MissingFile, UsageError
 from freshgraph.text import reader
 from tests.promises.helpers import table
 from tests.support.traces import traces_in

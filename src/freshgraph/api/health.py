@@ -18,6 +18,7 @@ from freshgraph.health.sweep import sweep
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.health import Alert, Health, Note
 from freshgraph.ledger.upkeep import Upkeep, maintain
+from freshgraph.ledger.verify import Verified, verify
 from freshgraph.results import RunResult, SweepCounts
 from freshgraph.runs import Run
 
@@ -136,6 +137,10 @@ class Monitoring(Base):
         """Checkpoint, and remove abandoned batches and superseded files that are over a week old."""
         with self._run() as run:
             return maintain(self.ledger, run.engine)
+
+    def verify(self) -> Verified:
+        """Read every file that the ledger needs, and name each that is missing or not as it was written."""
+        return verify(self.ledger)
 
     def _repair(self, run: Run, source: str, target: str, by: str | None) -> None:
         change = partial(add_missing, config=run.config, source=source, target=target, by=by)

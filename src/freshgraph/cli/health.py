@@ -100,6 +100,17 @@ def status(context: typer.Context, as_json: Json = False) -> None:
 
 
 @app.command()
+def verify(context: typer.Context, as_json: Json = False) -> None:
+    """Check the ledger's files against their manifests, and name any damage."""
+    found = open_project(context).verify()
+    if not printed_json(context, as_json, found):
+        print(f"{found.generations:,} generation(s), {found.files:,} file(s) of data, {len(found.damage):,} damaged.")
+        for each in found.damage:
+            typer.echo(each, err=True)
+    raise typer.Exit(1 if found.damage else 0)
+
+
+@app.command()
 def maintain(context: typer.Context, as_json: Json = False) -> None:
     """Checkpoint the ledger, and remove abandoned batches and superseded files."""
     done = open_project(context).maintain()

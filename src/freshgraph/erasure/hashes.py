@@ -7,9 +7,7 @@ from freshgraph.engine.sql import Sql, sql
 from freshgraph.erasure.parts import key_of_whole
 from freshgraph.erasure.references import Gone, Sieve, references_in
 from freshgraph.ledger.draft import Draft
-from freshgraph.ledger.manifest import ERASURES
-
-_SECRET = "erasure.key"
+from freshgraph.ledger.manifest import ERASURE_SECRET, ERASURES
 
 
 def remember(draft: Draft, source: str, keys: list[str]) -> None:
@@ -20,7 +18,7 @@ def remember(draft: Draft, source: str, keys: list[str]) -> None:
 
 def keep_hashes(draft: Draft, source: str, keys: Sql) -> None:
     if not draft.ledger.state(draft.head, ERASURES).erased_in:
-        draft.ledger.storage.create(_SECRET, secrets.token_hex(32).encode())
+        draft.ledger.storage.create(ERASURE_SECRET, secrets.token_hex(32).encode())
     # Sorted, so that their order does not tell which are of one row.
     draft.append(ERASURES, "erased", Sql(f"SELECT DISTINCT {hash_of(draft, source)} AS hash FROM ({keys}) ORDER BY 1"))
 
@@ -60,6 +58,6 @@ def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
 
 def hash_of(draft: Draft, source: str) -> Sql:
     """Of the column `_key`."""
-    if not (secret := draft.ledger.storage.get(_SECRET)):
-        raise draft.ledger.damaged(_SECRET, "is missing, and without it erased records would come back")
+    if not (secret := draft.ledger.storage.get(ERASURE_SECRET)):
+        raise draft.ledger.damaged(ERASURE_SECRET, "is missing, and without it erased records would come back")
     return sql("left(sha256($start || _key), 32)", start=f"{secret.decode().strip()}/{source}/")

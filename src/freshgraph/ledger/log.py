@@ -15,11 +15,11 @@ from freshgraph.ledger.manifest import FORMAT, Manifest, Segment, SourceState, S
 from freshgraph.ledger.storage import Storage, checksum
 from freshgraph.quadify.rendering import digest
 
-_HINT = "latest"
+HINT = "latest"
 S = TypeVar("S", bound=Stored)
 
 
-def _manifest_name(generation: int) -> str:
+def manifest_name(generation: int) -> str:
     return f"manifests/{generation:012d}.json"
 
 
@@ -31,19 +31,19 @@ class Ledger:
 
     def head(self) -> Manifest:
         """Looks forward from a hint, so the cost does not grow with the number of generations."""
-        hint = self.storage.get(_HINT) or b""
-        if hint.isdigit() and (content := self.storage.get(_manifest_name(int(hint)))):
+        hint = self.storage.get(HINT) or b""
+        if hint.isdigit() and (content := self.storage.get(manifest_name(int(hint)))):
             generation = int(hint)
         else:
             names = (name.removesuffix(".json") for name in self.storage.children("manifests"))
             generation = max((int(name) for name in names if name.isdigit()), default=0)
-            content = self._read(_manifest_name(generation)) if generation else None
-        while (following := self.storage.get(_manifest_name(generation + 1))) is not None:
+            content = self._read(manifest_name(generation)) if generation else None
+        while (following := self.storage.get(manifest_name(generation + 1))) is not None:
             generation, content = generation + 1, following
         return Manifest() if content is None else self._parsed(generation, content)
 
     def manifest(self, generation: int) -> Manifest:
-        return self._parsed(generation, self._read(_manifest_name(generation))) if generation else Manifest()
+        return self._parsed(generation, self._read(manifest_name(generation))) if generation else Manifest()
 
     def hash_of(self, generation: int) -> str:
         """Of what tells it from any other ledger's. An erasure, which rewrites its changes, leaves that alone."""
@@ -79,14 +79,14 @@ class Ledger:
 
     def append(self, manifest: Manifest) -> bool:
         """False if another writer took this generation first."""
-        if not self.storage.create(_manifest_name(manifest.generation), manifest.model_dump_json().encode()):
+        if not self.storage.create(manifest_name(manifest.generation), manifest.model_dump_json().encode()):
             return False
-        self.storage.replace(_HINT, str(manifest.generation).encode())
+        self.storage.replace(HINT, str(manifest.generation).encode())
         return True
 
     def amend(self, manifest: Manifest) -> None:
         """For an erasure alone, which changes nothing that `hash_of` covers."""
-        self.storage.replace(_manifest_name(manifest.generation), manifest.model_dump_json().encode(), durable=True)
+        self.storage.replace(manifest_name(manifest.generation), manifest.model_dump_json().encode(), durable=True)
 
     def verify_head(self, scratch: Path) -> None:
         """Raises for the first file in use that is not as it was written."""
@@ -117,7 +117,7 @@ class Ledger:
                 )
             return Manifest.model_validate(document)
         except (ValueError, KeyError, TypeError) as error:
-            raise self.damaged(_manifest_name(generation), "cannot be parsed") from error
+            raise self.damaged(manifest_name(generation), "cannot be parsed") from error
 
     def _document(self, model: type[S], name: str | None) -> S:
         try:

@@ -13,6 +13,7 @@ FORMAT = 1
 ENTITY = "entity."
 STEWARDS = ENTITY + ".stewards"
 ERASURES = ENTITY + ".erasures"
+ERASURE_SECRET = "erasure.key"
 
 
 class Stored(BaseModel):
