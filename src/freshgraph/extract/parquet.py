@@ -95,12 +95,9 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
         paths=list(map(_exact, files)),
         values=joined(values),
     )
-    types = engine.connection.sql(f"FROM {scan}").types
-    cells = list(map(cell_of, values, types))
+    cells = list(map(cell_of, values, engine.connection.sql(f"FROM {scan}").types))
     # Looking for blank rows reads every column at each scan. One column with no gaps rules them out.
-    # For a number, the file's statistics say so.
-    at = next(iter(positions.values()), 0)
-    first = Sql(f"{values[at]} IS NULL") if types[at].id.endswith(("int", "integer")) else blank([cells[at]])
+    first = blank([cells[position] for position in positions.values()][:1])
     gaps = collector.request.limit or engine.rows("SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first)
     places = [file.place for file in files]
     collector.add_query(
