@@ -41,6 +41,7 @@ def same(column, **comparison):
     return {"left": column, "right": column, **comparison}
 
 
+@pytest.mark.thorough
 def test_written_rules_on_dblp_acm(ws, shared_data):
     loose = [same("title", similar_tokens=0.25), same("authors", similar_tokens=0.05), same("year")]
     rules = [

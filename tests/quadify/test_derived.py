@@ -238,3 +238,9 @@ def test_debezium_s_deletes_need_only_their_key(ws):
     )
     ws.write("data/events.jsonl", lines(events))
     assert (ws.project.refresh().sources["crm"].rejected, ws.values()) == (1, ["c", "moved"])
+
+
+def test_a_long_chain_of_derived_columns(tmp_path):
+    derive = {f"n{n}": f"n{n - 1}::INTEGER + 1" for n in range(1, 46)}
+    found, _ = quadify(tmp_path, table("1,0", header="id,n0"), derive=derive, predicate_mapping={"n45": "schema:n"})
+    assert found == {("s/1", "n"): '"45"^^<integer>'}

@@ -103,6 +103,7 @@ def test_what_has_no_date_cannot_be_approved(ws, news):
         ws.project.approve(review.id)
 
 
+@pytest.mark.thorough
 def test_a_column_of_documents(ws, news, monkeypatch):
     with sqlite3.connect(ws.root / "db") as database:
         database.execute("CREATE TABLE notes AS SELECT 1 AS id, 'Core is owned by Dyno.' AS body, '2022-02-02' AS day")

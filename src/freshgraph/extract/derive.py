@@ -3,7 +3,7 @@
 They are worked out once, as rows are read. Later steps see ordinary cells, and what was only an input is not stored.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,8 @@ from freshgraph.extract.expressions import parse_expression, text_column
 from freshgraph.quadify import lexical
 
 ITEM = "item"
+STEPS_AT_ONCE = 20
+"""Each step of a query holds a batch of every column, so more would take too much memory."""
 _FILTER = "\0filter"
 _UNCHANGED = cell(Sql("'?'"), Kind.UNCHANGED)
 
@@ -50,8 +52,8 @@ class _Step:
     name: str
     title: str
     inputs: list[str]
-    attempt: Callable[[Sql], Sql]
-    """Given the rows that it works on: its cell, or NULL where it fails."""
+    attempt: Sql
+    """Its cell, or NULL where it fails."""
     failure: str = ""
     path: str | None = None
 
@@ -103,11 +105,16 @@ class Derivation:
             doubts = "_fault IS NOT NULL AS _filter_in_doubt, _fault IS NOT NULL AS _end_in_doubt"
             rows = Sql(f"(SELECT *, {doubts} FROM {rows})")
         present = {*self.inputs.columns, *([ITEM] if self.mapping.each else [])}
-        for nth, step in enumerate(self.steps):
-            self.engine.view(f"derived_{nth}", self._with(step, rows, replacing=step.name in present))
-            rows = Sql(f"derived_{nth}")
-            present.add(step.name)
         self.engine.view("source_rows", f"FROM {rows}")
+        for start in range(0, len(self.steps), STEPS_AT_ONCE):
+            stages = []
+            for nth, step in enumerate(self.steps[start : start + STEPS_AT_ONCE]):
+                stages.append(f"derived_{nth} AS ({self._with(step, rows, replacing=step.name in present)})")
+                rows = Sql(f"derived_{nth}")
+                present.add(step.name)
+            # A view would be planned again at each use, and planning JSON paths is slow.
+            self.engine.table("source_rows", f"WITH {joined(stages)} FROM {rows}")
+            rows = Sql("source_rows")
         for step in self.steps if whole else ():
             if step.path and step.name in self.mapping.columns and not self.mapping.is_optional(step.name):
                 self._require_path(step)
@@ -136,13 +143,13 @@ class Derivation:
             column, _ = path_parts(how.path)
             found = sql("list_transform([$json], lambda found: cell_of_json(found))[1]", json=self._json_at(how.path))
             attempt = Sql(f"CASE WHEN {self._holds_json(column)} THEN {found} END")
-            return _Step(name, title, [column], lambda _: attempt, f"{column} is not JSON", how.path)
+            return _Step(name, title, [column], attempt, f"{column} is not JSON", how.path)
         parts = template_parts(how.template) if how.template else [how.constant or ""]
         texts = (self._iri_part(part) if nth % 2 else literal(part) for nth, part in enumerate(parts))
         made = cell(joined(texts, " || "), Kind.TEXT)
         lists = any_of(f"{cell_column(c)}.kind = {Kind.LIST:d} AND {text_column(c)} IS NOT NULL" for c in parts[1::2])
         attempt = Sql(f"CASE WHEN NOT {lists} THEN {made} END")
-        return _Step(name, title, list(dict.fromkeys(parts[1::2])), lambda _: attempt, "a template cannot take a list")
+        return _Step(name, title, list(dict.fromkeys(parts[1::2])), attempt, "a template cannot take a list")
 
     def _sql(self, name: str, title: str, text: str) -> _Step:
         place = f"{self.mapping.source_name}, {title}"
@@ -151,26 +158,23 @@ class Derivation:
         except ValueError as error:
             raise UsageError(f"{place}: {error}.") from None
 
-        def attempt(rows: Sql) -> Sql:
-            try:
-                [kind] = self.engine.connection.sql(f"SELECT TRY({expression}) FROM {rows}").types
-            except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
-                cause = str(error).partition("\n")[0].replace('"v:', '"')
-                remedy = (
-                    "Every column is text here, a derived one too. Cast it to compute, as in price::DECIMAL(12, 2)."
-                )
-                raise UsageError(f"{place}: {cause}\n  {remedy}") from None
-            if name == _FILTER and kind.id != "boolean":
-                raise UsageError(f"{place}: it gives {kind}, not true or false. Write a condition, such as x <> 'y'.")
-            made = cell_of(Sql("made.v"), kind)
-            return Sql(f"list_transform([TRY({{'v': {expression}}})], lambda made: if(made IS NULL, NULL, {made}))[1]")
-
+        texts = joined(["true", *(f"CAST(NULL AS VARCHAR) AS {text_column(column)}" for column in inputs)])
+        try:
+            [kind] = self.engine.connection.sql(f"SELECT TRY({expression}) FROM (SELECT {texts})").types
+        except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
+            cause = str(error).partition("\n")[0].replace('"v:', '"')
+            remedy = "Every column is text here, a derived one too. Cast it to compute, as in price::DECIMAL(12, 2)."
+            raise UsageError(f"{place}: {cause}\n  {remedy}") from None
+        if name == _FILTER and kind.id != "boolean":
+            raise UsageError(f"{place}: it gives {kind}, not true or false. Write a condition, such as x <> 'y'.")
+        made = cell_of(Sql("made.v"), kind)
+        attempt = Sql(f"list_transform([TRY({{'v': {expression}}})], lambda made: if(made IS NULL, NULL, {made}))[1]")
         return _Step(name, title, inputs, attempt, "a value does not fit its cast or function")
 
     def _with(self, step: _Step, rows: Sql, *, replacing: bool) -> Sql:
         texts = joined(["*", *(f"{self._text_of(column)} AS {text_column(column)}" for column in step.inputs)])
         source = Sql(f"(SELECT {texts} FROM {rows})")
-        made, fault = step.attempt(source), literal(f'"{step.title}" fails on this row: {step.failure}. Mend either.')
+        made, fault = step.attempt, literal(f'"{step.title}" fails on this row: {step.failure}. Mend either.')
         if self.mapping.extract.mode == "cdc" and step.inputs:
             left_out = [f"{cell_column(c)}.kind IS NOT DISTINCT FROM {Kind.UNCHANGED:d}" for c in step.inputs]
             carried = all_of(left_out) if step.name != _FILTER else "false"
