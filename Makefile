@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # All but huggingface, whose PyTorch takes some gigabytes: `make models` adds that.
-EXTRAS := aws descriptions dev mail postgres shacl slack snowflake sns spark text
+EXTRAS := aws descriptions dev mail openlineage postgres shacl slack snowflake sns spark text
 
 .PHONY: setup models test test-all lint pytest demo up bench reference requirements
 
@@ -27,6 +27,7 @@ test-all: models
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 pytest: setup

@@ -10,8 +10,8 @@ from benchmarks.bench import Bench
 from benchmarks.dataset import write_settings
 from benchmarks.measure import freshgraph, program
 from freshgraph import Project
-from freshgraph.text.corpus import Document
-from freshgraph.text.reader import Reader
+from freshgraph.extract.documents.corpus import Document
+from freshgraph.extract.documents.reader import Reader
 
 EXAMPLE = Path(__file__).parents[1] / "include/optional/extracted.yaml"
 DOCUMENTS, SENTENCES_EACH = 400, 10

@@ -4,12 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from freshgraph.api.files import quadify_file, quadify_r2rml
     from freshgraph.api.project import Project
     from freshgraph.config.scaffold import init
-    from freshgraph.files import quadify_file, quadify_r2rml
 
 __all__ = ["Project", "init", "quadify_file", "quadify_r2rml"]
-_HOMES = {"Project": "api.project", "init": "config.scaffold", "quadify_file": "files", "quadify_r2rml": "files"}
+_HOMES = {
+    "Project": "api.project",
+    "init": "config.scaffold",
+    "quadify_file": "api.files",
+    "quadify_r2rml": "api.files",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,12 +7,12 @@ from decimal import Decimal
 
 import pytest
 
+from freshgraph.compiler.cells import Kind
+from freshgraph.compiler.keys import keyed_rows
 from freshgraph.engine.duck import open_engine
 from freshgraph.errors import ConfigError, SourceError, UsageError
-from freshgraph.extract.cells import Kind
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source
-from freshgraph.quadify.keys import keyed_rows
 from tests.cdc.streams import debezium, deliver, event, stream
 
 LEFT_OUT = "__debezium_unavailable_value"

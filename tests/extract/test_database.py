@@ -9,10 +9,10 @@ from decimal import Decimal
 
 import pytest
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.engine.sql import literal
 from freshgraph.errors import SourceError, TransientError
 from freshgraph.extract import collector, dialects
-from freshgraph.extract.cells import Kind
 from freshgraph.extract.request import Window
 from tests.support.postgres import PASSWORD, free_port, postgres  # noqa: F401
 

@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from freshgraph.errors import SourceError
-from freshgraph.extract import delimited, text, text_spool
+from freshgraph.extract import blocks as text
+from freshgraph.extract import delimited, text_spool
 
 PLAIN = "id,name\n1,Zoë\n2,Bo\n"
 ROWS = [("1", "Zoë"), ("2", "Bo")]

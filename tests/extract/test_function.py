@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.errors import SourceError, TransientError
-from freshgraph.extract.cells import Kind
 from freshgraph.extract.request import Window
 
 SECOND_0230 = datetime(2024, 10, 27, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Berlin"))

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import Kind
 
 
 def lines(*values):

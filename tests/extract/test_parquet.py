@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import Kind
 
 
 def parquet(columns, names=("id", "name")):

@@ -3,8 +3,8 @@ from datetime import datetime, time
 import openpyxl
 import pytest
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import Kind
 
 TABLE = [["id", "name"], [1, "a"]]
 

@@ -7,8 +7,8 @@ import pytest
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.mapping import Mapping
-from freshgraph.health.alerts import accept
 from freshgraph.health.drift_alerts import judge_sweep
+from freshgraph.ledger.alerts import accept
 from freshgraph.ledger.health import Health, Note, Sweep
 from freshgraph.results import DRIFT, SweepCounts
 

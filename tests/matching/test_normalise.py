@@ -2,9 +2,9 @@
 
 import pytest
 
+from freshgraph.compiler.lexical import Value
 from freshgraph.engine.duck import open_engine
 from freshgraph.engine.sql import Sql
-from freshgraph.quadify.lexical import Value
 from freshgraph.resolve.matching.normalise import normalised
 
 CASES = {

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from freshgraph import backfill
 from freshgraph.errors import BatchHeld, UsageError
+from freshgraph.runs import backfill
 from tests.promises.helpers import SIZED, sibling, table
 
 DAYS = [str(date(2024, 3, 1) + timedelta(days=n)) for n in range(8)]

@@ -15,8 +15,8 @@ from freshgraph.engine.duck import open_engine
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import UsageError
 from freshgraph.ledger.log import Ledger
+from freshgraph.ledger.reviews import record_reviews
 from freshgraph.ledger.upkeep import maintain
-from freshgraph.resolve.reviews import record_reviews
 from freshgraph.temporal import events as event_log
 from tests.support.workspace import BASE, CURRENT, SCHEMA, Workspace
 from tests.web.site import Site, text

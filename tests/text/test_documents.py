@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from freshgraph.errors import MissingFile, UsageError
-from freshgraph.text import reader
+from freshgraph.extract.documents import reader
 from tests.promises.helpers import table
 from tests.support.traces import traces_in
 from tests.web.site import Site, text

@@ -10,10 +10,10 @@ from freshgraph.config.mapping import parse_mapping
 from freshgraph.config.parts import with_parts
 from freshgraph.config.text import FACTS
 from freshgraph.errors import MissingFile
-from freshgraph.text import corpus, reader
-from freshgraph.text.findings import spells_out
-from freshgraph.text.models import Recognizer, Span
-from freshgraph.text.records import rows_of
+from freshgraph.extract.documents import corpus, reader
+from freshgraph.extract.documents.findings import spells_out
+from freshgraph.extract.documents.models import Recognizer, Span
+from freshgraph.extract.documents.records import rows_of
 from tests.text.test_sentences import EXAMPLE
 
 

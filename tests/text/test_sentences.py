@@ -10,9 +10,9 @@ from freshgraph.config.document import read_document
 from freshgraph.config.mapping import parse_mapping
 from freshgraph.config.parts import with_parts
 from freshgraph.errors import ConfigError
-from freshgraph.text.dates import document_date, fact_date, sentence_date
-from freshgraph.text.models import Span
-from freshgraph.text.patterns import Patterns
+from freshgraph.extract.documents.dates import document_date, fact_date, sentence_date
+from freshgraph.extract.documents.models import Span
+from freshgraph.extract.documents.patterns import Patterns
 
 EXAMPLE = Path(__file__).parents[2] / "include/optional/extracted.yaml"
 

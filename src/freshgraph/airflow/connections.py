@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from freshgraph.errors import SourceError
-from freshgraph.extract.failures import failure
+from freshgraph.failures import failure
 
 _EXTRAS = {"postgres": "freshgraph[postgres]", "snowflake": "freshgraph[snowflake]"}
 

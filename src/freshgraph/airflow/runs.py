@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime
 
 from croniter import croniter
 
 from freshgraph.errors import UsageError
-from freshgraph.extract.request import Window
+from freshgraph.extract.request import Window, whole_day
+from freshgraph.instants import start_of
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,12 @@ def day_param(given: object) -> date | None:
 
 def _boundary(cron: str, tick: datetime) -> datetime:
     """Where a tick's window starts: a day's first reaches back to midnight, so whole days are read."""
-    midnight = _midnight(tick.date())
+    midnight = start_of(tick.date())
     return midnight if croniter(cron, tick).get_prev(datetime) < midnight else tick
 
 
 def _whole_day(day: date, *, by_hand: bool = False) -> Reading:
-    return Reading(day, Window(_midnight(day), _midnight(day + timedelta(days=1)), by_hand))
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time.min, UTC)
+    return Reading(day, whole_day(day, by_hand=by_hand))
 
 
 def _plain_utc(moment: datetime) -> datetime:

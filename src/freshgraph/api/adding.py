@@ -13,7 +13,7 @@ from freshgraph.config.document import SUFFIXES, parse_document
 from freshgraph.config.mapping import Mapping, parse_mapping
 from freshgraph.config.writing import Drafted, new_file, source_name, write_new
 from freshgraph.errors import UsageError
-from freshgraph.files import Location
+from freshgraph.output import Location
 from freshgraph.results import Added, Imported
 
 SAMPLE_ROWS = 2

@@ -7,17 +7,18 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from freshgraph.api.arguments import Moment, as_moment
 from freshgraph.config.project import ProjectConfig, load_project
 from freshgraph.engine.duck import UNREADABLE_FILE, Engine, open_engine
-from freshgraph.erasure.procedure import unfinished
 from freshgraph.errors import ConfigError, LedgerError, TransientError, UsageError
-from freshgraph.files import Location, Moment, as_moment
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import Manifest
 from freshgraph.ledger.past import Past
 from freshgraph.ledger.storage import open_storage
-from freshgraph.runs import Run
+from freshgraph.output import Location
+from freshgraph.runs.erasures import unfinished
+from freshgraph.runs.run import Run
 
 T = TypeVar("T")
 Known = Moment | int

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from freshgraph.api.base import Base
 from freshgraph.config.model import suggest
 from freshgraph.errors import UsageError
-from freshgraph.files import Location
+from freshgraph.output import Location
 from freshgraph.results import CatalogResult
 
 if TYPE_CHECKING:

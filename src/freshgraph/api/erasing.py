@@ -4,10 +4,7 @@ import logging
 
 from freshgraph.api.base import Base, who
 from freshgraph.engine.sql import sql
-from freshgraph.erasure import procedure
-from freshgraph.erasure.hashes import erased_among
 from freshgraph.erasure.log import Erasure, list_erasures
-from freshgraph.erasure.parts import parts_of
 from freshgraph.erasure.preview import Preview, preview
 from freshgraph.erasure.scope import find_scope
 from freshgraph.errors import UsageError
@@ -15,7 +12,10 @@ from freshgraph.ledger.draft import Draft
 from freshgraph.resolve.decisions import check_reason
 from freshgraph.resolve.records import spellings
 from freshgraph.results import RunResult
-from freshgraph.runs import Run
+from freshgraph.runs import erasures as procedure
+from freshgraph.runs.run import Run
+from freshgraph.sieve.hashes import erased_among
+from freshgraph.sieve.parts import parts_of
 
 log = logging.getLogger(__name__)
 KEYS_AT_ONCE = 5000

@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from freshgraph.api.arguments import Day, as_date
 from freshgraph.api.base import Base, who
 from freshgraph.errors import FreshgraphError, UsageError
-from freshgraph.extract.batch import start_of
-from freshgraph.files import Day, as_date
-from freshgraph.health import alerts, notices
+from freshgraph.health import notices
 from freshgraph.health.findings import Discrepancy, discrepancies, find_sweep
 from freshgraph.health.monitor import check_sources
 from freshgraph.health.repair import add_missing
 from freshgraph.health.status import Status, project_status
 from freshgraph.health.sweep import sweep
+from freshgraph.instants import start_of
+from freshgraph.ledger import alerts
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.health import Alert, Health, Note
 from freshgraph.ledger.upkeep import Upkeep, maintain
 from freshgraph.ledger.verify import Verified, verify
 from freshgraph.results import RunResult, SweepCounts
-from freshgraph.runs import Run
+from freshgraph.runs.run import Run
 
 MAX_NOTE = 2000
 

@@ -6,22 +6,21 @@ from dataclasses import replace
 from functools import partial
 
 from freshgraph.api.adding import Adding
+from freshgraph.api.arguments import Day, as_date
 from freshgraph.api.cataloguing import Cataloguing
 from freshgraph.api.health import Monitoring
 from freshgraph.api.reading import Reading
 from freshgraph.api.reviews import Reviews
 from freshgraph.api.stewards import Stewards
-from freshgraph.backfill import Backfill
-from freshgraph.check import Finding, check_project
+from freshgraph.commit import overrides
+from freshgraph.commit.rehearsal import Rehearsal
+from freshgraph.commit.rollback import days_loaded_in, rollback
 from freshgraph.errors import UsageError
 from freshgraph.extract.request import Window
-from freshgraph.files import Day, as_date
 from freshgraph.ledger.draft import Draft, transact
-from freshgraph.rehearsal import Rehearsal
-from freshgraph.resolve import overrides
 from freshgraph.results import Generation, LoadResult, RunResult
-from freshgraph.temporal.rollback import days_loaded_in, rollback
-from freshgraph.text.memory import Findings, Memory, Tags
+from freshgraph.runs.backfill import Backfill
+from freshgraph.runs.check import Finding, check_project
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +58,8 @@ class Project(Reading, Reviews, Stewards, Monitoring, Adding, Cataloguing):
 
     def reread(self, source: str) -> RunResult:
         """Have the model read all of a source's documents again, as after a new release of it."""
+        from freshgraph.extract.documents.memory import Findings, Memory, Tags
+
         mapping = self.config.mapping(source)
         if not mapping.extract.text:
             raise UsageError(f"{source} is not a source of documents. A refresh reads all that is new in it.")

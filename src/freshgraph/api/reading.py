@@ -7,24 +7,25 @@ from pathlib import Path
 from typing import Any, get_args
 
 from freshgraph import progress
+from freshgraph.api.arguments import Moment, as_moment
 from freshgraph.api.base import Base, Known
+from freshgraph.compiler.names import Names
 from freshgraph.config.vocabulary import PREFIXES
 from freshgraph.errors import TransientError, UsageError
-from freshgraph.files import Location, Moment, Output, as_moment, opened
 from freshgraph.ledger.past import Past
+from freshgraph.lookup.asking import ask
+from freshgraph.lookup.describe import Entity, describe, known_record
+from freshgraph.lookup.periods import Timeline, timeline_of
+from freshgraph.lookup.search import Hit, search
+from freshgraph.output import Location, Output, opened
 from freshgraph.quadify.formats import write_rdf
-from freshgraph.quadify.names import Names
-from freshgraph.quadify.search import Hit, search
-from freshgraph.resolve.describe import Entity, describe, known_record
 from freshgraph.resolve.weave import projection
 from freshgraph.results import Syntax
 from freshgraph.shapes.derived import write_shapes
 from freshgraph.targets.query import Answer
 from freshgraph.temporal.arangodb import write_collections
-from freshgraph.temporal.asking import ask
 from freshgraph.temporal.diff import differences
 from freshgraph.temporal.events import EventsWritten, write_events
-from freshgraph.temporal.periods import Timeline, timeline_of
 
 log = logging.getLogger(__name__)
 _SYNTAXES: dict[str, Syntax] = {".trig": "trig", ".ttl": "turtle", ".jsonld": "jsonld"}

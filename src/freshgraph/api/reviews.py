@@ -6,15 +6,15 @@ from functools import partial
 
 from freshgraph.api.base import who
 from freshgraph.api.erasing import Erasing
+from freshgraph.commit.overrides import approve_row
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql, all_of, sql
 from freshgraph.errors import UsageError
+from freshgraph.extract.documents.evidence import with_sentences
 from freshgraph.health.repair import repair
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft, transact
-from freshgraph.resolve.decisions import decide
-from freshgraph.resolve.overrides import approve_row
-from freshgraph.resolve.reviews import (
+from freshgraph.ledger.reviews import (
     KINDS,
     STEWARD_KINDS,
     Review,
@@ -24,9 +24,9 @@ from freshgraph.resolve.reviews import (
     list_reviews,
     sources_with,
 )
+from freshgraph.resolve.decisions import decide
 from freshgraph.resolve.steward import answer
 from freshgraph.results import RunResult
-from freshgraph.text.evidence import with_sentences
 
 DRIFT_KINDS = ("different", "missing_in_source")
 BULK_KINDS = (*DRIFT_KINDS, *STEWARD_KINDS, "erasure")

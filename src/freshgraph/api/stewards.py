@@ -7,8 +7,8 @@ from freshgraph.api.base import Base, who
 from freshgraph.config.model import suggest
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import ConfigError, UsageError
-from freshgraph.files import Location
 from freshgraph.ledger.draft import Draft, transact
+from freshgraph.output import Location
 from freshgraph.resolve import decisions, steward
 from freshgraph.resolve.decisions import Decision
 from freshgraph.resolve.kinds import Kind, sources_lacking

@@ -4,7 +4,7 @@ from freshgraph.catalog.inventory import Table
 from freshgraph.catalog.ladder import Ladder
 from freshgraph.catalog.reviews import Queue
 from freshgraph.catalog.store import Description, State
-from freshgraph.quadify.rendering import digest
+from freshgraph.hashing import digest
 
 
 def follow_verdicts(state: State, queue: Queue, tables: dict[str, Table]) -> None:

@@ -9,7 +9,7 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.values import fold
 from freshgraph.errors import FreshgraphError
 from freshgraph.extract.derive import Derivation
-from freshgraph.health.alerts import fire, open_alert, resolve
+from freshgraph.ledger.alerts import fire, open_alert, resolve
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Trouble
 

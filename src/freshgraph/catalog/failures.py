@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from freshgraph.errors import FreshgraphError, MissingFile, TransientError
 from freshgraph.extract.columns import MissingColumn
-from freshgraph.extract.failures import failure
+from freshgraph.failures import failure
 
 _DENIED = re.compile(
     "(?i)permission denied|access ?denied|not authori[sz]ed|insufficient privileges|not permitted to log in"

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from freshgraph.config.mapping import Mapping
+from freshgraph.hashing import digest
 from freshgraph.ledger.manifest import Stored
-from freshgraph.quadify.rendering import digest
 
 
 class Column(Stored):

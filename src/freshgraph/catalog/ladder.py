@@ -8,7 +8,7 @@ from typing import Any
 from freshgraph.catalog.inventory import Table
 from freshgraph.config.catalog import Rung
 from freshgraph.errors import UsageError
-from freshgraph.extract.failures import failure
+from freshgraph.failures import failure
 
 MAX_COLUMNS, MAX_TOKENS, SECONDS = 100, 120, 120
 LENGTHS = range(20, 401)

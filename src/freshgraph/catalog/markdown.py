@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from freshgraph.quadify.rendering import digest
+from freshgraph.hashing import digest
 
 _MARKUP = re.compile(r"[\\`*\[\]()<>|#!&~]|(?<![^\W_])_|_(?![^\W_])")
 

@@ -14,9 +14,8 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import open_engine
 from freshgraph.extract.database import connected, describe, from_clause
-from freshgraph.extract.places import files_of
-from freshgraph.extract.request import Request
-from freshgraph.extract.source import read_source, scanning
+from freshgraph.extract.request import dated
+from freshgraph.extract.source import read_source, sample_request, scanning
 
 SECONDS = 600
 """After which the sources that have answered are published without the others."""
@@ -78,7 +77,7 @@ def _inventory(config: ProjectConfig, mapping: Mapping) -> Inventory:
         found = settled_tables(dialect, mapping)
         if not (extract.query or extract.dated):
             return found
-        table, query = (text and text.replace("{ds}", today.isoformat()) for text in (extract.table, extract.query))
+        table, query = (text and dated(text, today) for text in (extract.table, extract.query))
         source = from_clause(dialect, mapping.source_name, table=table, query=query)
         return _with_own(found, "query", dialect.header(describe(dialect, source)))
 
@@ -91,8 +90,6 @@ def _with_own(inventory: Inventory, kind: str, header: list[str]) -> Inventory:
 
 def _header(config: ProjectConfig, mapping: Mapping) -> list[str]:
     """Of the latest file. Its first rows are read to find the header, and dropped."""
-    extract = mapping.extract
-    days = files_of(config.root, extract).dates() if extract.path and extract.dated else []
-    request = Request(mapping, config.root, (max(days, default=datetime.now(UTC).date()),), limit=1)
+    request = sample_request(mapping, config.root, 1)
     with open_engine(config.settings.memory) as engine, scanning(request):
         return read_source(engine, request).header

@@ -17,10 +17,10 @@ from freshgraph.catalog.store import Remembered, Slice, State, Store
 from freshgraph.catalog.view import View, next_tick, view_of
 from freshgraph.config.mapping import Mapping
 from freshgraph.errors import FreshgraphError, UsageError
+from freshgraph.hashing import digest
 from freshgraph.ledger.draft import Draft, transact
-from freshgraph.quadify.rendering import digest
 from freshgraph.results import BundleResult, CatalogResult
-from freshgraph.runs import Run
+from freshgraph.runs.run import Run
 
 NAMED_CHANGES = 10
 

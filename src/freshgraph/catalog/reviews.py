@@ -7,7 +7,7 @@ from typing import Any
 
 from freshgraph.engine.sql import sql
 from freshgraph.ledger.draft import Draft
-from freshgraph.resolve.reviews import close_reviews, latest_reviews, record_reviews
+from freshgraph.ledger.reviews import close_reviews, latest_reviews, record_reviews
 
 KINDS = ("catalog", "description")
 

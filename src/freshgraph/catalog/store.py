@@ -7,9 +7,9 @@ from typing import TypeVar
 from freshgraph.catalog.inventory import Inventory
 from freshgraph.config.mapping import Mapping
 from freshgraph.errors import LedgerError, TransientError
+from freshgraph.hashing import digest
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
-from freshgraph.quadify.rendering import digest
 
 S = TypeVar("S", bound=Stored)
 

@@ -15,7 +15,7 @@ from freshgraph.errors import UsageError
 from freshgraph.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from freshgraph.resolve.describe import Entity
+    from freshgraph.lookup.describe import Entity
 
 app = typer.Typer()
 AsOf = Annotated[

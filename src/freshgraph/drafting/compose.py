@@ -15,7 +15,7 @@ from freshgraph.drafting.links import Link, find_links
 from freshgraph.drafting.profile import Profile, profile
 from freshgraph.drafting.survey import guess_encoding, survey
 from freshgraph.errors import SourceError
-from freshgraph.extract.text import NotText
+from freshgraph.extract.blocks import NotText
 from freshgraph.ledger.draft import Draft
 
 OWN = "own"

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.drafting.profile import DATE_ORDERS, Column
 from freshgraph.drafting.words import is_identifier, words_of
-from freshgraph.extract.cells import Kind
 
 ENOUGH = 0.99
 """The share of values that must fit, which keeps a first load well inside the guard on bad rows."""

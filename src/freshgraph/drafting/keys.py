@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from itertools import combinations
 
+from freshgraph.compiler.cells import Kind, cell_columns
 from freshgraph.config.values import fold
 from freshgraph.drafting.datatypes import Typing
 from freshgraph.drafting.profile import Column, Profile
 from freshgraph.drafting.words import identifies, is_identifier, singular, words_of
 from freshgraph.engine.duck import Engine
-from freshgraph.extract.cells import Kind, cell_columns
 
 NEARLY = 0.99
 FEW_ROWS = 20

@@ -4,6 +4,9 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from freshgraph.compiler import lexical
+from freshgraph.compiler.cells import cell_column
+from freshgraph.compiler.keys import keyed_rows
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.values import fold
@@ -11,13 +14,8 @@ from freshgraph.drafting.profile import MAX_ROWS, Column, Profile
 from freshgraph.drafting.words import is_identifier, singular, words_of
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError
-from freshgraph.extract.cells import cell_column
-from freshgraph.extract.places import files_of
-from freshgraph.extract.request import Request
-from freshgraph.extract.source import read_source, scanning
+from freshgraph.extract.source import read_source, sample_request, scanning
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify import lexical
-from freshgraph.quadify.keys import keyed_rows
 
 log = logging.getLogger(__name__)
 WITH_A_NAME, WITHOUT = 0.5, 0.9
@@ -84,12 +82,11 @@ def _each_in_turn(draft: Draft, config: ProjectConfig, own: str, key: list[str])
 
 
 def _read_keys(draft: Draft, config: ProjectConfig, mapping: Mapping) -> int:
-    engine, extract = draft.engine, mapping.extract
+    engine = draft.engine
     if draft.segments(mapping.source_name, "aliases"):
         return engine.table("other_keys", f"SELECT _key FROM {draft.scan(mapping.source_name, 'aliases')}")
     try:
-        days = files_of(config.root, extract).dates() if extract.path and extract.dated else []
-        with scanning(request := Request(mapping, config.root, (max(days, default=draft.now.date()),), limit=MAX_ROWS)):
+        with scanning(request := sample_request(mapping, config.root, MAX_ROWS)):
             read_source(engine, request)
             return engine.table("other_keys", f"SELECT _key FROM ({keyed_rows(mapping)}) WHERE _key IS NOT NULL")
     except FreshgraphError as error:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from freshgraph.compiler import lexical
+from freshgraph.compiler.cells import cell_columns
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
-from freshgraph.extract.cells import cell_columns
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
-from freshgraph.quadify import lexical
 
 STEPS = steps_beside(__file__)
 MAX_ROWS, MAX_CELLS = 1_000_000, 5_000_000

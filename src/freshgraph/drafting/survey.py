@@ -12,13 +12,13 @@ from freshgraph.config.mapping import Mapping
 from freshgraph.drafting.formats import format_of, is_told_by_name
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import FreshgraphError, SourceError
+from freshgraph.extract.blocks import NotText, blocks
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS, Columns, Header
 from freshgraph.extract.files import SourceFile, no_file
 from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import collect
-from freshgraph.extract.text import NotText, blocks
 
 KEY_LINES = 100_000
 """How much of a JSON Lines file is searched for keys."""

@@ -1,4 +1,4 @@
--- Debezium's spellings, as cells. `v` is a JSON value. The kinds are those of `freshgraph.extract.cells.Kind`.
+-- Debezium's spellings, as cells. `v` is a JSON value. The kinds are those of `freshgraph.compiler.cells.Kind`.
 
 CREATE MACRO as_cell(t, kind) AS struct_pack(text := CAST(t AS VARCHAR), kind := CAST(kind AS UTINYINT));
 

@@ -40,6 +40,10 @@ def literal(value: object) -> Sql:
     raise TypeError(f"{type(value).__name__} has no SQL spelling")
 
 
+def json_pointer(*keys: str) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+
+
 def joined(parts: Iterable[str], separator: str = ", ", empty: str = "") -> Sql:
     return Sql(separator.join(parts) or empty)
 

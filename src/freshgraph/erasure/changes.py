@@ -3,12 +3,12 @@
 import re
 import uuid
 
+from freshgraph.compiler.names import term
 from freshgraph.engine.sql import Sql, any_of, sql, steps_beside
 from freshgraph.erasure.scope import Quoting, Scope
+from freshgraph.hashing import checksum
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Segment
-from freshgraph.ledger.storage import checksum
-from freshgraph.quadify.names import term
 
 STEPS = steps_beside(__file__)
 

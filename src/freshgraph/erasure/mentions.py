@@ -4,13 +4,13 @@ import json
 from functools import partial
 from urllib.parse import unquote
 
-from freshgraph.engine.sql import Sql, any_of, joined, literal, sql
-from freshgraph.erasure.references import Sieve
+from freshgraph.compiler.cells import CELL, cell_column
+from freshgraph.engine.sql import Sql, any_of, joined, json_pointer, literal, sql
 from freshgraph.erasure.scope import Scope
-from freshgraph.extract.cells import CELL, cell_column
 from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.reviews import BY_A_SHAPE, count_open_reviews
 from freshgraph.ledger.tables import column_names, no_rows
-from freshgraph.resolve.reviews import BY_A_SHAPE, count_open_reviews
+from freshgraph.sieve.references import Sieve
 
 # Reviews of these kinds quote an entity's values, whichever record gave them. Those that still stand are raised again.
 _OF_ENTITIES = ("different", "missing_in_source", "conflict", "jump", "shape")
@@ -118,8 +118,7 @@ def _erase_reviews(
 
 
 def _cell_in_detail(column: str) -> Sql:
-    pointer = "/cells/" + column.replace("~", "~0").replace("/", "~1")
-    return sql("CAST(json_extract(detail, $pointer) AS $cell)", pointer=pointer, cell=CELL)
+    return sql("CAST(json_extract(detail, $pointer) AS $cell)", pointer=json_pointer("cells", column), cell=CELL)
 
 
 def _erase_sweeps(draft: Draft, source: str, scope: Scope, sieve: Sieve, of_sibling: Sql) -> None:

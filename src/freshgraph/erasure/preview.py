@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from freshgraph.engine.duck import parquet
-from freshgraph.erasure.batches import stored_batches
-from freshgraph.erasure.references import Sieve, references_in
 from freshgraph.erasure.scope import Scope, stored_rows
 from freshgraph.ledger.draft import Draft
+from freshgraph.sieve.batches import stored_batches
+from freshgraph.sieve.references import Sieve, references_in
 
 
 @dataclass(frozen=True)

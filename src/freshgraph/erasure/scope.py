@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, sql
-from freshgraph.erasure.references import Gone, Reference, Sieve, stored_references
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ENTITY, Stored
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.kinds import OWN_ID, all_kinds
+from freshgraph.sieve.references import Gone, Reference, Sieve, stored_references
 
 # Records that have ever shared an entity with an erased one, itself included, and those entities' ids.
 _COMPANY = """

@@ -3,22 +3,22 @@
 import re
 from collections import defaultdict
 
+from freshgraph.commit.publish import publish
+from freshgraph.commit.taking import use_no_rows
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.engine.sql import Sql, joined, sql
-from freshgraph.erasure.hashes import remember
-from freshgraph.erasure.likeness import remember_likeness
 from freshgraph.erasure.mentions import ERASED, erase_mentions, telling_spellings
-from freshgraph.erasure.references import Sieve
 from freshgraph.erasure.scope import Scope, stored_rows
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.apply import use_no_rows
 from freshgraph.quadify.intake import Intake, take_nothing
-from freshgraph.quadify.publish import publish
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.kinds import OWN_ID, all_kinds, decisions_table, is_woven, touch
 from freshgraph.resolve.matching.rematch import Nudge
 from freshgraph.resolve.settle import settle
 from freshgraph.results import RunResult
+from freshgraph.sieve.hashes import remember
+from freshgraph.sieve.likeness import remember_likeness
+from freshgraph.sieve.references import Sieve
 
 # A decision on links goes on for the records that are left, if any are on both its sides. A merge has no sides.
 _DECISIONS_LEFT = """

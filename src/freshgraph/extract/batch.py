@@ -2,47 +2,30 @@
 
 import logging
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
+from datetime import UTC, date, datetime, timedelta
 
 from freshgraph import progress
+from freshgraph.compiler.cells import cell_column
+from freshgraph.compiler.keys import keyed_rows
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
-from freshgraph.erasure.batches import sifted_read
-from freshgraph.erasure.likeness import shapes_of
 from freshgraph.errors import SourceError, UsageError
-from freshgraph.extract.cells import cell_column
 from freshgraph.extract.files import no_file
 from freshgraph.extract.gaps import gap_row
 from freshgraph.extract.places import files_of
 from freshgraph.extract.position import Position, reading_signature
 from freshgraph.extract.request import Request, Stamp, Window
 from freshgraph.extract.source import read_source, scanning
+from freshgraph.instants import epoch_seconds, instant_of
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ERASURES, Watermark
-from freshgraph.quadify.keys import keyed_rows
+from freshgraph.sieve.batches import sifted_read
+from freshgraph.sieve.likeness import shapes_of
 
 log = logging.getLogger(__name__)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def epoch_seconds(moment: datetime) -> Decimal:
-    return Decimal((moment - EPOCH) // timedelta(microseconds=1)).scaleb(-6)
-
-
-def instant_of(seconds: Decimal) -> datetime:
-    return EPOCH + timedelta(microseconds=int(seconds.scaleb(6)))
-
-
-def start_of(day: date) -> datetime:
-    return datetime.combine(day, time.min, UTC)
-
-
-def whole_day(day: date, *, by_hand: bool = False) -> Window:
-    return Window(start_of(day), start_of(day + timedelta(days=1)), by_hand)
 
 
 def extract_batch(
@@ -61,7 +44,7 @@ def extract_batch(
         request = _request(config, mapping, position.watermark, day, backfill)
     request = replace(request, earlier=tuple((s.name, each) for s in shapes_of(draft, mapping) for each in s.headers))
     if extract.text:
-        from freshgraph.text.recall import memory_of
+        from freshgraph.extract.documents.recall import memory_of
 
         request = replace(request, memory=memory_of(draft, mapping, keeps=batches.storage is draft.ledger.storage))
     batch_id, read_at = batches.begin()
@@ -87,7 +70,7 @@ def extract_batch(
             id=batch_id,
             mapping=mapping,
             read_at=read_at,
-            day=request.days[-1] if request.days else None,
+            day=request.day,
             rows=rows,
             backfill=backfill is not None,
             by_hand=bool(backfill and backfill.by_hand),
@@ -105,10 +88,6 @@ def extract_batch(
     if reading.unmapped:
         log.info("%s: columns not in the mapping are left out: %s", batch.source, ", ".join(reading.unmapped))
     return batch
-
-
-def use_batch(engine: Engine, batches: Batches, batch_id: str) -> None:
-    engine.view("batch", Sql(f"FROM {parquet([batches.rows(batch_id, engine.scratch)])}"))
 
 
 def _request_of_files(

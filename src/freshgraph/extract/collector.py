@@ -8,10 +8,10 @@ from typing import Any
 
 import duckdb
 
+from freshgraph.compiler.cells import Kind, cell, cell_of
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import Kind, cell, cell_of
 from freshgraph.extract.columns import Columns, blank
 from freshgraph.extract.request import Request
 from freshgraph.progress import Advance

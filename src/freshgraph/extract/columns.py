@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, permutations
 
+from freshgraph.compiler.cells import MISSING, cell_column
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.model import suggest
 from freshgraph.config.values import fold
 from freshgraph.engine.sql import Sql, all_of, joined, sql
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import MISSING, cell_column
 
 log = logging.getLogger(__name__)
 HEADER_ROWS = 100

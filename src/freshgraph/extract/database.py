@@ -12,11 +12,11 @@ from sqlparse import lexer, tokens
 from freshgraph.errors import FreshgraphError, SourceError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.dialects import DIALECTS, Dialect, Postgres
-from freshgraph.extract.failures import failure
 from freshgraph.extract.objects import columns_of
 from freshgraph.extract.postgres_copy import can_copy, copied
 from freshgraph.extract.pushdown import window_clause
-from freshgraph.extract.request import Request
+from freshgraph.extract.request import Request, dated
+from freshgraph.failures import failure
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
 
@@ -27,7 +27,7 @@ Rewrite = Callable[[Dialect, str], str]
 
 def place_of(request: Request, conn_id: str) -> str:
     table = request.mapping.extract.table
-    return f"{conn_id}:{_dated(request, table) if table else 'query'}"
+    return f"{conn_id}:{dated(table, request.day) if table else 'query'}"
 
 
 def read_database(collector: Collector, conn_id: str, rewrite: Rewrite = lambda _, source: source) -> None:
@@ -36,7 +36,7 @@ def read_database(collector: Collector, conn_id: str, rewrite: Rewrite = lambda 
     with connected(
         conn_id, place, f'Check the connection "{conn_id}", and the mapping\'s "table:" or "query:".'
     ) as dialect:
-        table, query = (text and _dated(request, text) for text in (extract.table, extract.query))
+        table, query = (text and dated(text, request.day) for text in (extract.table, extract.query))
         _select(collector, dialect, place, rewrite(dialect, from_clause(dialect, place, table=table, query=query)))
 
 
@@ -136,10 +136,6 @@ def _name(dialect: Dialect, part: str) -> str:
     if part.startswith('"'):
         return dialect.quoted(part[1:-1].replace('""', '"'))
     return dialect.plain(part) if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", part) else dialect.quoted(part)
-
-
-def _dated(request: Request, text: str) -> str:
-    return text.replace("{ds}", request.days[-1].isoformat()) if request.days else text
 
 
 def _without_semicolon(query: str) -> str:

@@ -9,15 +9,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from freshgraph.compiler.cells import cell_column
 from freshgraph.config.values import fold
-from freshgraph.engine.sql import Sql, any_of, joined, sql, steps_beside
+from freshgraph.engine.sql import Sql, any_of, joined, json_pointer, sql, steps_beside
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import cell_column
+from freshgraph.extract.blocks import blocks
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.debezium_cells import Field, image_cell, is_placeholder, numeric_columns
 from freshgraph.extract.files import SourceFile
 from freshgraph.extract.gaps import GAP
-from freshgraph.extract.text import blocks
 
 STEPS = steps_beside(__file__)
 LOT_CHARS = 64_000_000
@@ -185,7 +185,7 @@ class _Reader:
         )
         return sql(
             STEPS["events"],
-            pointers=["/" + key.replace("~", "~0").replace("/", "~1") for key in used],
+            pointers=list(map(json_pointer, used)),
             schema=schema,
             key_differs=any_of(f"{value('old', key)} <> {value('new', key)}" for key in mapping.key_columns),
             values=joined(values),

@@ -6,9 +6,9 @@ import uuid
 from base64 import b64encode
 from typing import Any
 
+from freshgraph.compiler.cells import MISSING, Kind, cell
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, sql
-from freshgraph.extract.cells import MISSING, Kind, cell
 
 Field = dict[str, Any]
 """One column, as a Kafka Connect schema describes it."""

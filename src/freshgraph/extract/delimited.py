@@ -12,12 +12,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from freshgraph.compiler.cells import CELLS_WITHHELD
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import CELLS_WITHHELD
+from freshgraph.extract.blocks import MAX_ROW_CHARS, blocks, line_ends
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS, Columns
 from freshgraph.extract.files import SourceFile
-from freshgraph.extract.text import MAX_ROW_CHARS, blocks, line_ends
 from freshgraph.extract.text_spool import TextSpool
 
 _DELIMITERS = ",;\t|"

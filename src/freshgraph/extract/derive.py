@@ -10,14 +10,14 @@ from typing import Any
 
 import duckdb
 
+from freshgraph.compiler import lexical
+from freshgraph.compiler.cells import MISSING, Kind, cell, cell_column, cell_of
 from freshgraph.config.derive import Derived, path_parts, template_parts
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql
 from freshgraph.errors import SourceError, UsageError
-from freshgraph.extract.cells import MISSING, Kind, cell, cell_column, cell_of
 from freshgraph.extract.expressions import parse_expression, text_column
-from freshgraph.quadify import lexical
 
 ITEM = "item"
 STEPS_AT_ONCE = 20

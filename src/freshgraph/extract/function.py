@@ -12,9 +12,9 @@ from typing import Any
 
 from freshgraph.errors import FreshgraphError, SourceError
 from freshgraph.extract.collector import Collector
-from freshgraph.extract.failures import failure
 from freshgraph.extract.frames import add_frames, frames_in
 from freshgraph.extract.request import Request
+from freshgraph.failures import failure
 
 _IMPORTING = threading.RLock()
 

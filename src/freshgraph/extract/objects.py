@@ -10,8 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from freshgraph.compiler.cells import Kind
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import Kind
 from freshgraph.extract.collector import Collector, Ready
 
 MAX_DEPTH = 64

@@ -12,8 +12,8 @@ from typing import Any
 
 import duckdb
 
+from freshgraph.compiler.cells import cell_of
 from freshgraph.engine.sql import Sql, joined, sql
-from freshgraph.extract.cells import cell_of
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import blank
 from freshgraph.extract.files import SourceFile

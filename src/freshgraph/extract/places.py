@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 
 from freshgraph.config.extract import Extract
 from freshgraph.errors import SourceError, TransientError
+from freshgraph.extract.request import dated
 
 _ANY_DATE = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
@@ -20,7 +21,7 @@ class Files:
         self.root, self.path = root, path
 
     def pattern(self, day: date | None) -> str:
-        return self.path.replace("{ds}", day.isoformat()) if day else self.path
+        return dated(self.path, day)
 
     def in_full(self, day: date | None) -> str:
         return str(self.root / self.pattern(day))

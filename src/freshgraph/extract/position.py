@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from freshgraph.compiler.eras import era_offset
 from freshgraph.config.mapping import Mapping
 from freshgraph.extract.debezium_cells import numeric_columns
+from freshgraph.hashing import digest
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Watermark
-from freshgraph.quadify.intake import era_offset
-from freshgraph.quadify.rendering import digest
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from freshgraph.compiler.cells import Kind, cell
 from freshgraph.engine.sql import Sql
-from freshgraph.extract.cells import Kind, cell
 from freshgraph.extract.collector import Ready
 
 BATCH_BYTES = 16_000_000

@@ -1,15 +1,16 @@
 """What a run asks of a source."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from freshgraph.config.mapping import Mapping
+from freshgraph.instants import start_of
 
 if TYPE_CHECKING:
-    from freshgraph.text.memory import Memory
+    from freshgraph.extract.documents.memory import Memory
 
 Stamp = datetime | Decimal
 
@@ -42,3 +43,15 @@ class Request:
     """False once a stream has been read: from then on it may drop a column, or deliver only damage."""
     earlier: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """With "*" for a key: headers that erased rows had, each after a label. Rows are keyed under those too."""
+
+    @property
+    def day(self) -> date | None:
+        return self.days[-1] if self.days else None
+
+
+def whole_day(day: date, *, by_hand: bool = False) -> Window:
+    return Window(start_of(day), start_of(day + timedelta(days=1)), by_hand)
+
+
+def dated(text: str, day: date | None) -> str:
+    return text.replace("{ds}", day.isoformat()) if day else text

@@ -3,10 +3,10 @@
 import re
 from datetime import UTC, datetime
 
+from freshgraph.compiler.cells import Kind, cell, cell_column
 from freshgraph.config.extract import SNOWFLAKE_ACTION
 from freshgraph.engine.sql import Sql, literal, sql
 from freshgraph.errors import FreshgraphError
-from freshgraph.extract.cells import Kind, cell, cell_column
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.database import place_of, read_database
 from freshgraph.extract.dialects import Dialect

@@ -9,15 +9,18 @@ Snowflake's changes the last two.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
+from pathlib import Path
 
 import duckdb
 
+from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.derive import Derivation
 from freshgraph.extract.files import read_files
+from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.progress import step
 
@@ -80,7 +83,7 @@ def collect(collector: Collector) -> None:
     request = collector.request
     extract = request.mapping.extract
     if extract.text:
-        from freshgraph.text.reader import read_documents
+        from freshgraph.extract.documents.reader import read_documents
 
         read_documents(collector, extract.text)
     elif extract.path:
@@ -102,3 +105,10 @@ def collect(collector: Collector) -> None:
             f"{request.mapping.source_name}: the mapping does not say what to read. "
             'Add "path:", "table:", "query:" or "callable:" under "extract:".'
         )
+
+
+def sample_request(mapping: Mapping, root: Path, rows: int) -> Request:
+    """The first rows of the latest dated file, or else of today."""
+    extract = mapping.extract
+    days = files_of(root, extract).dates() if extract.path and extract.dated else []
+    return Request(mapping, root, (max(days, default=datetime.now(UTC).date()),), limit=rows)

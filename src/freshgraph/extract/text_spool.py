@@ -7,9 +7,9 @@ from uuid import uuid4
 import pyarrow as pa
 from duckdb.sqltypes import VARCHAR
 
+from freshgraph.compiler.cells import cell_of
 from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql
-from freshgraph.extract.cells import cell_of
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import FILLED
 

@@ -8,24 +8,23 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from freshgraph import progress
+from freshgraph.compiler.cells import cell_columns
+from freshgraph.compiler.dated import node_iris
+from freshgraph.compiler.names import term
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.cadence import allowance
-from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, any_of, joined, sql, steps_beside
-from freshgraph.extract.batch import start_of
-from freshgraph.extract.cells import cell_columns
 from freshgraph.health.by_value import by_value
+from freshgraph.instants import start_of
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.dated import node_iris
+from freshgraph.ledger.reviews import list_reviews
+from freshgraph.quadify.aliases import identities
 from freshgraph.quadify.facts import all_quads, quads_of
-from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of
 from freshgraph.quadify.snapshot import match_unkeyed
-from freshgraph.resolve.aliases import identities
 from freshgraph.resolve.kinds import entities_of, is_woven, redirects
-from freshgraph.resolve.reviews import list_reviews
 from freshgraph.resolve.weave import published_quads
 
 STEPS = steps_beside(__file__)
@@ -178,7 +177,7 @@ class Comparison:
                 self.engine.run(
                     "INSERT INTO held SELECT _key FROM lot WHERE _key IN (SELECT _key FROM $rows)"
                     " OR EXISTS (FROM $rows WHERE _op = 'truncate')",
-                    rows=parquet([batches.rows(batch.id, self.draft.engine.scratch)]),
+                    rows=batches.scan(batch.id, self.draft.engine.scratch),
                 )
             elif batch and set(self.mapping.columns) <= set(batch.mapping.columns):
                 self.engine.run(
@@ -189,7 +188,7 @@ class Comparison:
                     WHERE now = was OR $snapshot AND now IS NULL AND was IS NULL
                     """,
                     content=content,
-                    rows=parquet([batches.rows(batch.id, self.draft.engine.scratch)]),
+                    rows=batches.scan(batch.id, self.draft.engine.scratch),
                     snapshot=batch.mapping.extract.mode == "snapshot",
                 )
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.mapping import Mapping
-from freshgraph.health.alerts import fire, open_alert, resolve
 from freshgraph.health.trend import Point, Rise, find_rise
+from freshgraph.ledger.alerts import fire, open_alert, resolve
 from freshgraph.ledger.health import Health, Sweep, Trouble
 from freshgraph.results import DRIFT
 

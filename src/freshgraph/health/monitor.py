@@ -3,20 +3,20 @@
 from datetime import timedelta
 from statistics import median
 
+from freshgraph.commit.gaps import check_gaps
 from freshgraph.config.alerts import AlertSettings
 from freshgraph.config.cadence import freshness_target, interval
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql
-from freshgraph.extract.batch import start_of
 from freshgraph.extract.full_read import is_swept
-from freshgraph.health.alerts import fire, open_alert, resolve, watched_mapping
 from freshgraph.health.freshness import Loads, spoken
-from freshgraph.health.gaps import check_gaps
 from freshgraph.health.trend import find_rise
+from freshgraph.instants import start_of
+from freshgraph.ledger.alerts import fire, open_alert, resolve, watched_mapping
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Trouble
-from freshgraph.resolve.reviews import list_reviews
+from freshgraph.ledger.reviews import list_reviews
 
 RUN_TIME = timedelta(minutes=30)
 MIN_STALE = 10

@@ -9,7 +9,7 @@ from freshgraph.config.alerts import Notifier
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.duck import Engine
 from freshgraph.errors import FreshgraphError, TransientError
-from freshgraph.health.alerts import all_alerts, find_alert, watched_mapping
+from freshgraph.ledger.alerts import all_alerts, find_alert, watched_mapping
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.health import Alert
 from freshgraph.ledger.log import Ledger

@@ -8,12 +8,12 @@ from datetime import date
 from pathlib import Path
 
 from freshgraph import progress
+from freshgraph.compiler.dated import node_iris, record_objects
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.engine.duck import Engine, exact_name, text_bytes
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.dated import node_iris, record_objects
 from freshgraph.quadify.nquads import dated_days
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.kinds import entities_of
 from freshgraph.targets.protocol import CutShort, Target
 

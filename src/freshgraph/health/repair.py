@@ -2,25 +2,28 @@
 
 from decimal import Decimal
 
+from freshgraph.commit.applied import Applied
+from freshgraph.commit.apply import within_shapes
+from freshgraph.commit.faults import review_faults
+from freshgraph.commit.publish import publish
+from freshgraph.commit.taking import use_no_rows
+from freshgraph.compiler.cells import cell_columns
+from freshgraph.compiler.eras import era_offset, in_era
+from freshgraph.compiler.keys import VERSION_LIMIT
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.errors import FreshgraphError
-from freshgraph.extract.batch import epoch_seconds, start_of
-from freshgraph.extract.cells import cell_columns
+from freshgraph.instants import epoch_seconds, start_of
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Sweep
 from freshgraph.ledger.history import statements
+from freshgraph.ledger.reviews import approved_rows, close_reviews
 from freshgraph.ledger.tables import no_rows
-from freshgraph.quadify.apply import Applied, use_no_rows, within_shapes
-from freshgraph.quadify.intake import Intake, era_offset, in_era
-from freshgraph.quadify.keys import VERSION_LIMIT
-from freshgraph.quadify.publish import publish
-from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.intake import Intake
 from freshgraph.quadify.screen import screen
 from freshgraph.quadify.snapshot import snapshot_ranks
 from freshgraph.quadify.stops import Stops
-from freshgraph.resolve.faults import review_faults
-from freshgraph.resolve.reviews import approved_rows, close_reviews
 from freshgraph.resolve.settle import settle
 from freshgraph.resolve.weave import published_quads
 from freshgraph.results import RunResult, SourceCounts

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from freshgraph.config.cadence import freshness_target
 from freshgraph.config.project import ProjectConfig
-from freshgraph.erasure.procedure import unfinished
-from freshgraph.health.alerts import all_alerts
 from freshgraph.health.freshness import Freshness, Loads, TargetStatus
 from freshgraph.health.trend import slope_per_day
+from freshgraph.ledger.alerts import all_alerts
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.health import Alert
 from freshgraph.results import DRIFT, SweepCounts
+from freshgraph.runs.erasures import unfinished
 
 
 @dataclass(frozen=True)

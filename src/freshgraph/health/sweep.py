@@ -5,14 +5,14 @@ from datetime import UTC, date, datetime, timedelta
 
 import duckdb
 
+from freshgraph.compiler.cells import cell_columns
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.cadence import allowance
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
-from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.errors import FreshgraphError, TransientError, UsageError
-from freshgraph.extract.batch import extract_batch, start_of
-from freshgraph.extract.cells import cell_columns
+from freshgraph.extract.batch import extract_batch
 from freshgraph.extract.full_read import NO_FULL_READ, as_snapshot
 from freshgraph.extract.places import files_of
 from freshgraph.extract.position import Position
@@ -20,20 +20,20 @@ from freshgraph.health.compare import Comparison, Scope
 from freshgraph.health.drift_alerts import judge_sweep
 from freshgraph.health.readback import read_back
 from freshgraph.health.unread import find_unread
+from freshgraph.instants import start_of
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.folder import Folder
 from freshgraph.ledger.health import Sweep
 from freshgraph.ledger.manifest import ERASURES
 from freshgraph.ledger.receipts import Receipt, Receipts
+from freshgraph.ledger.reviews import approved_rows, close_reviews, latest_reviews, record_reviews
 from freshgraph.ledger.tables import no_rows
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.renderings import rendering_for
 from freshgraph.quadify.screen import screen
 from freshgraph.quadify.stops import Stops
-from freshgraph.resolve.reviews import approved_rows, close_reviews, latest_reviews, record_reviews
 from freshgraph.results import DRIFT, SweepCounts
-from freshgraph.runs import Run
+from freshgraph.runs.run import Run
 from freshgraph.targets.protocol import Marker
 
 STEPS = steps_beside(__file__)
@@ -103,7 +103,7 @@ def _compare(run: Run, source: str, target: str, day: date | None, at: datetime)
     else:
         with engine.on_worker():
             batch = extract_batch(draft, config, rendering.mapping, batches, Position(), day, None)
-        rows = Sql(f"FROM {parquet([batches.rows(batch.id, engine.scratch)])}")
+        rows = Sql(f"FROM {batches.scan(batch.id, engine.scratch)}")
     if draft.segments(source, "reviews"):
         (stops := Stops(engine, rendering.mapping)).add_reviewed(draft)
         rows = stops.marked(rows)
@@ -143,7 +143,7 @@ def _read_beside_stream(
     # The stream's own columns, such as its operation, are not in the full read.
     return batch, sql(
         "FROM $rows UNION ALL BY NAME SELECT $cells FROM ($none)",
-        rows=parquet([batches.rows(batch.id, engine.scratch)]),
+        rows=batches.scan(batch.id, engine.scratch),
         cells=cell_columns(mapping.columns),
         none=no_rows("rows", mapping.columns),
     )

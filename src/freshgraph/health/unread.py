@@ -2,15 +2,16 @@
 
 from datetime import date, datetime
 
+from freshgraph.compiler.eras import era_offset
 from freshgraph.config.cadence import allowance
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.errors import MissingFile
-from freshgraph.extract.batch import extract_batch, start_of, use_batch
+from freshgraph.extract.batch import extract_batch
 from freshgraph.extract.position import position_of
+from freshgraph.instants import start_of
 from freshgraph.ledger.batches import Batches
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.intake import era_offset
 
 
 def find_unread(
@@ -30,7 +31,8 @@ def find_unread(
     position = position_of(draft, mapping)
     try:
         with engine.on_worker():
-            use_batch(engine, batches, extract_batch(draft, config, mapping, batches, position, None, None).id)
+            batch = extract_batch(draft, config, mapping, batches, position, None, None)
+            engine.view("batch", f"FROM {batches.scan(batch.id, engine.scratch)}")
     except MissingFile:
         return
     # Where events have no time of their own, the last run's stands in.

@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from freshgraph.config.mapping import Mapping
+from freshgraph.engine.duck import parquet
+from freshgraph.engine.sql import Sql
 from freshgraph.ledger.manifest import Stored, Watermark
 from freshgraph.ledger.storage import Storage
 
@@ -65,6 +67,9 @@ class Batches:
 
     def rows(self, batch_id: str, scratch: Path) -> Path:
         return self.storage.local({f"{self.folder}/{batch_id}/rows.parquet": None}, scratch)[0]
+
+    def scan(self, batch_id: str, scratch: Path) -> Sql:
+        return parquet([self.rows(batch_id, scratch)])
 
     def any_before(self, batch_id: str) -> bool:
         return any(other < batch_id for other in self.storage.children(self.folder))

@@ -9,9 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from freshgraph.errors import LedgerError
+from freshgraph.hashing import checksum, digest
 from freshgraph.ledger.lease import S3Lease
-from freshgraph.ledger.storage import checksum
-from freshgraph.quadify.rendering import digest
 from freshgraph.s3 import Prefix
 
 CACHE_SECONDS = 24 * 3600

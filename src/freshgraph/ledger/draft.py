@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
+from freshgraph.hashing import checksum
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import ENTITY, Manifest, Segment, SourceState, Stored
-from freshgraph.ledger.storage import checksum
 from freshgraph.ledger.tables import BY_KEY, COLUMNS, STATED, no_rows
 
 MAX_SEGMENTS = 8

@@ -2,12 +2,12 @@
 
 from datetime import date
 
+from freshgraph.compiler.cells import Kind, cell_column, cell_columns
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.validity import is_live
 from freshgraph.engine.sql import Sql, all_of, any_of, joined, sql, steps_beside
-from freshgraph.extract.cells import Kind, cell_column, cell_columns
 from freshgraph.ledger.draft import Draft, merge_start
 from freshgraph.ledger.tables import column_names
-from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.validity import is_live
 
 STEPS = steps_beside(__file__)
 _LONG_TAIL_ROWS = 50_000

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from freshgraph.errors import LedgerError, TransientError
+from freshgraph.hashing import checksum, digest
 from freshgraph.ledger.health import Health
 from freshgraph.ledger.manifest import FORMAT, Manifest, Segment, SourceState, Stored
-from freshgraph.ledger.storage import Storage, checksum
-from freshgraph.quadify.rendering import digest
+from freshgraph.ledger.storage import Storage
 
 HINT = "latest"
 S = TypeVar("S", bound=Stored)

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.rules import Rules
-from freshgraph.quadify.rendering import Rendering
 
 FORMAT = 1
 ENTITY = "entity."

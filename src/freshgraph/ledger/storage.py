@@ -1,6 +1,5 @@
 """Where a ledger's files lie. A file appears whole or not at all."""
 
-import hashlib
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -54,8 +53,3 @@ def open_storage(config: ProjectConfig) -> Storage:
 
     cache = config.root / settings.ledger_cache if settings.ledger_cache else None
     return Bucket(settings.ledger, settings.ledger_conn_id, cache)
-
-
-def checksum(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

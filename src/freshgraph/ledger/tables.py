@@ -1,7 +1,7 @@
 """The columns of the tables that the ledger keeps for each source and entity. Only `KEYS` have rows replaced."""
 
+from freshgraph.compiler.cells import CELL, cell_column
 from freshgraph.engine.sql import Sql, joined
-from freshgraph.extract.cells import CELL, cell_column
 
 _RANK = "_version DECIMAL(38,9), _read_at TIMESTAMP"
 _STATEMENTS = (

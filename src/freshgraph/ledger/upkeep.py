@@ -10,7 +10,7 @@ from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.history import checkpoint
 from freshgraph.ledger.log import Ledger
 from freshgraph.ledger.manifest import Manifest
-from freshgraph.resolve.reviews import list_reviews
+from freshgraph.ledger.reviews import list_reviews
 
 GRACE = timedelta(days=7)
 

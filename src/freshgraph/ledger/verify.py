@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 from freshgraph import progress
 from freshgraph.errors import LedgerError
+from freshgraph.hashing import checksum
 from freshgraph.ledger.log import HINT, Ledger, manifest_name
 from freshgraph.ledger.manifest import ERASURE_SECRET, Manifest, Segment
-from freshgraph.ledger.storage import checksum
 
 
 @dataclass

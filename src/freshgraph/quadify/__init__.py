@@ -1,1 +1,1 @@
-"""From a batch to the quads that change."""
+"""From a batch's rows to statements, and from statements to quads."""

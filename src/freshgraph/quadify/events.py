@@ -3,16 +3,17 @@
 from datetime import date
 from decimal import Decimal
 
+from freshgraph.compiler.cells import cell_columns
+from freshgraph.compiler.eras import era_offset, in_era
+from freshgraph.compiler.keys import VERSION_LIMIT
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.engine.sql import Sql, sql, steps_beside
-from freshgraph.extract.cells import cell_columns
 from freshgraph.extract.position import stamp_prefix
 from freshgraph.ledger.batches import Batch
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
 from freshgraph.quadify import watermark
-from freshgraph.quadify.intake import Intake, era_offset, in_era
-from freshgraph.quadify.keys import VERSION_LIMIT
-from freshgraph.quadify.rendering import Rendering
+from freshgraph.quadify.intake import Intake
 from freshgraph.quadify.screen import content_of
 
 STEPS = steps_beside(__file__)

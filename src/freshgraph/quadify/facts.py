@@ -4,15 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from freshgraph.config.mapping import Mapping
-from freshgraph.config.vocabulary import XSD
-from freshgraph.engine.duck import Engine
-from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql, steps_beside
-from freshgraph.ledger.draft import Draft
-from freshgraph.ledger.history import statements
-from freshgraph.ledger.manifest import ENTITY
-from freshgraph.ledger.tables import no_rows
-from freshgraph.quadify.dated import (
+from freshgraph.compiler.dated import (
     Objects,
     by_subject,
     dated_objects,
@@ -21,11 +13,19 @@ from freshgraph.quadify.dated import (
     record_iri,
     record_objects,
 )
-from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.terms import TermColumn, term_columns
-from freshgraph.quadify.validity import RETIRED, WITHDRAWN, delete_signal, holds_at
-from freshgraph.resolve.aliases import entity_iris
+from freshgraph.compiler.names import term
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.terms import TermColumn, term_columns
+from freshgraph.compiler.validity import RETIRED, WITHDRAWN, delete_signal, holds_at
+from freshgraph.config.mapping import Mapping
+from freshgraph.config.vocabulary import XSD
+from freshgraph.engine.duck import Engine
+from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql, steps_beside
+from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.history import statements
+from freshgraph.ledger.manifest import ENTITY
+from freshgraph.ledger.tables import no_rows
+from freshgraph.quadify.aliases import entity_iris
 
 STEPS = steps_beside(__file__)
 

@@ -6,14 +6,13 @@ Each leaves three relations: `fresh`, the statements to store; `affected`, the k
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from decimal import Context, Decimal
+from decimal import Decimal
 
+from freshgraph.compiler.cells import STOPPED, cell_column
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.engine.sql import Sql, any_of
-from freshgraph.extract.cells import STOPPED, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows
-from freshgraph.quadify.keys import VERSION_LIMIT
-from freshgraph.quadify.rendering import Rendering
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,6 @@ class Intake:
     rank: Rank | None = None
     losses: list[Loss] = field(default_factory=list)
     """What a late snapshot takes out of history. The losses of `current` are measured on its quads."""
-
-
-def era_offset(era: int) -> Decimal:
-    return Decimal(era * 10 * VERSION_LIMIT)
-
-
-def in_era(version: Decimal, era: int) -> Decimal:
-    return Context(prec=40).add(era_offset(era), version)
 
 
 def cells_differ(columns: list[str], left: str, right: str) -> Sql:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.model import suggest
 from freshgraph.config.project import ProjectConfig, reference_problem
 from freshgraph.errors import ConfigError, Problem
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.rendering import Rendering
 
 
 def rendering_for(draft: Draft, config: ProjectConfig, mapping: Mapping) -> Rendering:

@@ -1,10 +1,10 @@
 """Sorts the relation `batch` into `good` rows and rows `set_aside`, of which `twins` gives what each pair agrees on."""
 
+from freshgraph.compiler.cells import Kind, cell, cell_column
+from freshgraph.compiler.terms import TermColumn
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
-from freshgraph.extract.cells import Kind, cell, cell_column
-from freshgraph.quadify.terms import TermColumn
 
 STEPS = steps_beside(__file__)
 TWIN_FAULT = "Another row has the same key and version but other values. Remove one, or approve the right one."

@@ -2,16 +2,16 @@
 
 from datetime import UTC
 
+from freshgraph.compiler.cells import cell_column, cell_columns
+from freshgraph.compiler.keys import unusable_in_key
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
-from freshgraph.extract.cells import cell_column, cell_columns
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import as_mapped, statements
 from freshgraph.ledger.tables import no_rows
 from freshgraph.quadify.intake import Intake, Loss, Rank, cells_differ, take_nothing
-from freshgraph.quadify.keys import unusable_in_key
-from freshgraph.quadify.rendering import Rendering
 
 STEPS = steps_beside(__file__)
 FEW_CELLS = 200_000

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from freshgraph.compiler.dated import node_objects, record_objects
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.validity import valid_from, valid_to
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
-from freshgraph.quadify.dated import node_objects, record_objects
-from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.validity import valid_from, valid_to
 
 STEPS = steps_beside(__file__)
 LIVE = ""

@@ -11,19 +11,19 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from freshgraph import progress
+from freshgraph.compiler.dated import Objects, by_subject, dated_objects, record_iri
+from freshgraph.compiler.keys import keyed_rows
+from freshgraph.compiler.names import term
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.terms import TermColumn, term_columns
+from freshgraph.compiler.validity import WITHDRAWN, delete_signal
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine, open_engine
 from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
-from freshgraph.quadify.dated import Objects, by_subject, dated_objects, record_iri
-from freshgraph.quadify.keys import keyed_rows
 from freshgraph.quadify.lines import Lines
-from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import faults_query, screen
-from freshgraph.quadify.terms import TermColumn, term_columns
-from freshgraph.quadify.validity import WITHDRAWN, delete_signal
 from freshgraph.results import FileResult, describe_fault
 
 log = logging.getLogger(__name__)

@@ -4,13 +4,13 @@ A stopped cell is stored, and renders like one that does not fit. A stopped row 
 of the stored statements, and no later step needs the shapes.
 """
 
+from freshgraph.compiler.cells import STOPPED, cell, cell_column
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
-from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
-from freshgraph.extract.cells import STOPPED, cell, cell_column
+from freshgraph.engine.sql import Sql, any_of, joined, json_pointer, literal, sql, steps_beside
 from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.reviews import BY_A_SHAPE, latest_reviews
 from freshgraph.quadify.screen import content_of
-from freshgraph.resolve.reviews import BY_A_SHAPE, latest_reviews
 
 STEPS = steps_beside(__file__)
 
@@ -31,8 +31,7 @@ class Stops:
         own = set(mapping.extract.columns) - {*mapping.key_columns, *mapping.predicate_mapping}
         self.content = [column for column in mapping.columns if column not in own]
         texts = (
-            sql("detail ->> $pointer", pointer=f"/cells/{column.replace('~', '~0').replace('/', '~1')}/text")
-            for column in sorted(self.content)
+            sql("detail ->> $pointer", pointer=json_pointer("cells", column, "text")) for column in sorted(self.content)
         )
         reviews = latest_reviews(draft, mapping.source_name)
         self.add(sql(STEPS["reviewed"], reviews=reviews, texts=joined(f"({t})" for t in texts), start=BY_A_SHAPE))

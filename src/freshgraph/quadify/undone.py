@@ -3,12 +3,12 @@
 from collections import defaultdict
 from decimal import Decimal
 
+from freshgraph.compiler.eras import era_offset
+from freshgraph.compiler.keys import VERSION_LIMIT
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import as_mapped, statements
-from freshgraph.quadify.intake import era_offset
-from freshgraph.quadify.keys import VERSION_LIMIT
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.quadify.screen import content_of
 
 STEPS = steps_beside(__file__)

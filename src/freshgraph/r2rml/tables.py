@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+from freshgraph.compiler.cells import CELL, Kind, cell
 from freshgraph.config.model import suggest
 from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import SourceError
-from freshgraph.extract.cells import CELL, Kind, cell
 from freshgraph.extract.collector import BATCH_CELLS, arriving
 from freshgraph.extract.database import describe, fetch, from_clause
 from freshgraph.extract.dialects import Dialect, Postgres, Snowflake

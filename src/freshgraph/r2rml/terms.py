@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import pyoxigraph as ox
 
+from freshgraph.compiler import lexical
+from freshgraph.compiler.cells import Kind, cell
+from freshgraph.compiler.lexical import Value
+from freshgraph.compiler.terms import natural_ending
 from freshgraph.config.vocabulary import XSD
 from freshgraph.engine.sql import Sql, all_of, joined, literal, sql
-from freshgraph.extract.cells import Kind, cell
-from freshgraph.quadify import lexical
-from freshgraph.quadify.lexical import Value
-from freshgraph.quadify.terms import natural_ending
 from freshgraph.r2rml.model import TermMap
 
 _DECIMAL, _DATE = r"[+-]?(\d+\.?\d*|\.\d+)", r"-?\d{4,}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"

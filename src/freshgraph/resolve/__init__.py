@@ -1,1 +1,1 @@
-"""Decisions about records: which entity each is, and what waits for a person."""
+"""Which entity each record is, which value each field has, and what stewards decided."""

@@ -3,17 +3,18 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from freshgraph.compiler.cells import Kind as CellKind
+from freshgraph.compiler.cells import cell_column
+from freshgraph.compiler.names import term
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.validity import END_OF_TIME
 from freshgraph.config.rules import field_names
 from freshgraph.engine.sql import Sql, any_of, joined, literal, sql, steps_beside
-from freshgraph.extract.cells import Kind as CellKind
-from freshgraph.extract.cells import cell_column
+from freshgraph.hashing import digest
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.tables import no_rows_of
 from freshgraph.quadify.facts import Side, find_revisions, find_terms
-from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering, digest
 from freshgraph.quadify.spans import spans_of
-from freshgraph.quadify.validity import END_OF_TIME
 from freshgraph.resolve.fates import errors
 from freshgraph.resolve.kinds import Kind, entities_of
 

@@ -2,7 +2,7 @@
 
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.ledger.draft import Draft
-from freshgraph.resolve.reviews import close_reviews, record_reviews
+from freshgraph.ledger.reviews import close_reviews, record_reviews
 
 _CHANGED = """
     SELECT _key, coalesce(nullif(n._gone, 'ceased'), '') AS fate, coalesce(nullif(o._gone, 'ceased'), '') AS was

@@ -5,16 +5,16 @@ A source of such a kind, or one that refers to it, is woven: its part of `curren
 
 import logging
 
+from freshgraph.compiler.dated import iri_of
+from freshgraph.compiler.names import Names, term
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.rules import Rules
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.keyed import Keyed
 from freshgraph.ledger.manifest import ENTITY, STEWARDS, SourceState
-from freshgraph.quadify.dated import iri_of
-from freshgraph.quadify.names import Names, term
-from freshgraph.quadify.rendering import Rendering
-from freshgraph.resolve.aliases import identities
+from freshgraph.quadify.aliases import identities
 from freshgraph.resolve.fates import survivors
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.ledger.draft import Draft
-from freshgraph.resolve.reviews import latest_reviews, record_reviews
+from freshgraph.ledger.reviews import latest_reviews, record_reviews
 
 # One that was decided in this generation stays so.
 _CHANGES = """

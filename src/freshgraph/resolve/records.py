@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from freshgraph.compiler import cells
+from freshgraph.compiler.keys import key_of
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
-from freshgraph.extract import cells
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.keys import key_of
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.kinds import Kind
 
 

@@ -3,19 +3,19 @@
 import logging
 from datetime import UTC, datetime
 
+from freshgraph.compiler import cells
+from freshgraph.compiler.dated import record_objects
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.model import suggest
 from freshgraph.config.policy import Policy
 from freshgraph.config.rules import field_names, predicates_of
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import UsageError
-from freshgraph.extract import cells
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.dated import record_objects
-from freshgraph.quadify.rendering import Rendering
+from freshgraph.ledger.reviews import Review
 from freshgraph.resolve.decisions import Decision, list_decisions
 from freshgraph.resolve.records import Record, record_named, stored_rendering
-from freshgraph.resolve.reviews import Review
 from freshgraph.resolve.weave import weave
 
 log = logging.getLogger(__name__)

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from freshgraph.compiler.dated import iri_of
+from freshgraph.compiler.names import term
+from freshgraph.compiler.rendering import Rendering
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.dated import iri_of
 from freshgraph.quadify.facts import all_quads, quads_of
-from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering
 from freshgraph.resolve.claims import Read, find_claims
 from freshgraph.resolve.fates import errors
 from freshgraph.resolve.kinds import OWN_ID, Kind, is_woven, resolved_kinds, without_entities

@@ -8,15 +8,15 @@ from urllib.parse import quote
 
 import pyoxigraph as ox
 
+from freshgraph.compiler.cells import STOPPED, Kind, cell_column
+from freshgraph.compiler.names import term
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
 from freshgraph.config.properties import Property
 from freshgraph.config.vocabulary import PREFIXES, XSD
 from freshgraph.engine.sql import joined
-from freshgraph.extract.cells import STOPPED, Kind, cell_column
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import statements
-from freshgraph.quadify.names import term
 
 _PREFIXES = {name: PREFIXES[name] for name in ("rdf", "rdfs", "schema", "xsd")} | {"sh": "http://www.w3.org/ns/shacl#"}
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from freshgraph import progress
+from freshgraph.compiler.names import term
 from freshgraph.config.project import ProjectConfig
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.ledger.draft import Draft
-from freshgraph.quadify.names import term
 from freshgraph.resolve.kinds import entities_of, resolved_kinds
 from freshgraph.resolve.weave import published_quads
 from freshgraph.shapes.library import Shapes, Triple, Violation

@@ -18,13 +18,13 @@ from typing import Any
 import httpx
 
 from freshgraph.airflow.aws import logging_in
+from freshgraph.compiler.names import Names
 from freshgraph.config.targets import NeptuneSettings
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, LoadPending, TargetError
+from freshgraph.hashing import digest
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
-from freshgraph.quadify.names import Names
-from freshgraph.quadify.rendering import digest
 from freshgraph.s3 import Prefix
 from freshgraph.targets.bulk_loader import BulkLoader, Busy, Job
 from freshgraph.targets.endpoint import Endpoint, retrying

@@ -12,10 +12,10 @@ import pyoxigraph as ox
 from filelock import FileLock
 
 from freshgraph import progress
+from freshgraph.compiler.names import Names, term
 from freshgraph.config.vocabulary import PREFIXES
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import TargetMismatch, TransientError, UsageError
-from freshgraph.quadify.names import Names, term
 from freshgraph.quadify.nquads import as_file
 from freshgraph.targets.protocol import Limits, Load, Marker
 from freshgraph.targets.query import Answer, answer_of, evaluate

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from freshgraph.compiler.names import Names
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import TransientError
-from freshgraph.quadify.names import Names
 from freshgraph.results import LoadResult
 from freshgraph.targets.query import Answer
 

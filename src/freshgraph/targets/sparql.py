@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
+from freshgraph.compiler.names import Names, term
 from freshgraph.config.vocabulary import PREFIXES
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import FreshgraphError, TargetError, TransientError
-from freshgraph.quadify.names import Names, term
 from freshgraph.targets.endpoint import RESULTS, Endpoint, retrying
 from freshgraph.targets.protocol import CutShort, Limits, Load, Marker
 from freshgraph.targets.query import Answer, answer_of, evaluate, has_keyword

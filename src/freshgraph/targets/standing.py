@@ -1,9 +1,9 @@
 """Where a target stands against one view of the ledger."""
 
+from freshgraph.compiler.names import Names
 from freshgraph.errors import TargetMismatch
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Manifest
-from freshgraph.quadify.names import Names
 from freshgraph.quadify.nquads import dated_days
 from freshgraph.targets.protocol import Marker, Target
 

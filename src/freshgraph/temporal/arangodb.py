@@ -7,9 +7,9 @@ from freshgraph import progress
 from freshgraph.engine.duck import text_bytes
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.errors import UsageError
-from freshgraph.files import opened
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.tables import no_rows_of
+from freshgraph.output import opened
 from freshgraph.temporal.plain import plain_rows
 from freshgraph.temporal.timeline import COLUMNS, whole_timeline
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from freshgraph.compiler.names import term
 from freshgraph.engine.duck import Engine, text_bytes
 from freshgraph.engine.sql import Sql, any_of, joined, sql, steps_beside
 from freshgraph.errors import UsageError
 from freshgraph.ledger.history import statements
 from freshgraph.ledger.past import Past
 from freshgraph.ledger.tables import no_rows_of
-from freshgraph.quadify.names import term
 from freshgraph.resolve.claims import Read
 from freshgraph.resolve.kinds import Kind, all_kinds
 from freshgraph.resolve.lots import in_lots_across

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from freshgraph import progress
+from freshgraph.compiler.names import term
 from freshgraph.engine.duck import text_bytes
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Manifest
 from freshgraph.ledger.past import Past
 from freshgraph.ledger.tables import no_rows_of
-from freshgraph.quadify.names import term
 from freshgraph.resolve.kinds import entities_of
 from freshgraph.temporal.diff import TRIPLES, VALID_TIMES, define_spellings, fact_changes, is_node
 

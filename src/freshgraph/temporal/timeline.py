@@ -12,15 +12,15 @@ The columns are COLUMNS. `what` is one of:
 
 from collections.abc import Iterator
 
+from freshgraph.compiler.dated import iri_of
+from freshgraph.compiler.names import term
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.validity import delete_signal
 from freshgraph.engine.sql import Sql, joined, sql, steps_beside
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import Manifest
 from freshgraph.ledger.past import Past
 from freshgraph.ledger.tables import no_rows_of
-from freshgraph.quadify.dated import iri_of
-from freshgraph.quadify.names import term
-from freshgraph.quadify.rendering import Rendering
-from freshgraph.quadify.validity import delete_signal
 from freshgraph.resolve import weave
 from freshgraph.resolve.claims import Read, gather_spans, read_terms, standing, weigh_claims, with_values
 from freshgraph.resolve.kinds import Kind, all_kinds, is_woven

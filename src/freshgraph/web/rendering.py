@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from freshgraph.health.findings import differences_from
 from freshgraph.health.freshness import spoken
+from freshgraph.ledger.reviews import STEWARD_KINDS
 from freshgraph.resolve.lives import spoken_time
-from freshgraph.resolve.reviews import STEWARD_KINDS
 from freshgraph.results import DRIFT
 from freshgraph.web import wording
 

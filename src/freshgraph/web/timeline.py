@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from freshgraph.temporal.periods import Period
+from freshgraph.lookup.periods import Period
 
 _MARGIN = 0.08
 """The share of the axis that lies after the last time on it, so that what is newest still shows."""

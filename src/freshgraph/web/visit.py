@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from freshgraph.api.project import Project
 from freshgraph.errors import ConfigError
-from freshgraph.resolve.reviews import Review
+from freshgraph.ledger.reviews import Review
 from freshgraph.web.access import Visitor
 from freshgraph.web.projects import current_project
 from freshgraph.web.rendering import render

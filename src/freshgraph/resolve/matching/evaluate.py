@@ -5,11 +5,11 @@ from pathlib import Path
 
 import duckdb
 
+from freshgraph.compiler import cells
+from freshgraph.compiler.lexical import Value, iri_safe
 from freshgraph.engine.duck import exact_name
 from freshgraph.engine.sql import Sql, steps_beside
 from freshgraph.errors import UsageError
-from freshgraph.extract import cells
-from freshgraph.quadify.lexical import Value, iri_safe
 from freshgraph.resolve.kinds import Kind
 from freshgraph.resolve.matching.components import find_components
 

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 
+from freshgraph.compiler.cells import Kind, cell_column
+from freshgraph.compiler.lexical import Value
+from freshgraph.compiler.rendering import Rendering
+from freshgraph.compiler.terms import members_of
+from freshgraph.compiler.validity import is_live
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.matching import ColumnPair, Line, Matching, Normaliser, Rule
 from freshgraph.config.properties import Property
 from freshgraph.engine.sql import Sql, joined, sql
-from freshgraph.extract.cells import Kind, cell_column
+from freshgraph.hashing import digest
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.history import latest_statements, statements
-from freshgraph.quadify.lexical import Value
-from freshgraph.quadify.rendering import Rendering, digest
-from freshgraph.quadify.terms import members_of
-from freshgraph.quadify.validity import is_live
 from freshgraph.resolve.matching.normalise import normalised
 
 

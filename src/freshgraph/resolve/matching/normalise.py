@@ -1,9 +1,9 @@
 """A cell as rules compare it: text, or NULL for a value that must link nothing."""
 
+from freshgraph.compiler import lexical
+from freshgraph.compiler.lexical import Value
 from freshgraph.config.matching import Normaliser
 from freshgraph.engine.sql import Sql, sql
-from freshgraph.quadify import lexical
-from freshgraph.quadify.lexical import Value
 
 
 def normalised(value: Value, how: Normaliser) -> Sql:

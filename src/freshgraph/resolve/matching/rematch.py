@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from freshgraph.config.matching import Rule
 from freshgraph.engine.sql import Sql, any_of, steps_beside
+from freshgraph.hashing import digest
 from freshgraph.ledger.manifest import Learning
 from freshgraph.ledger.tables import column_names, no_rows
-from freshgraph.quadify.rendering import digest
 from freshgraph.resolve.kinds import OWN_ID, Kind, decisions_table
 from freshgraph.resolve.matching.changes import find_changed
 from freshgraph.resolve.matching.clusters import find_clusters

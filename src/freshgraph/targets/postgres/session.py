@@ -8,7 +8,7 @@ from typing import Any
 from freshgraph.config.targets import PostgresSettings
 from freshgraph.engine.sql import identifier, sql
 from freshgraph.errors import FreshgraphError, SourceError, TargetError, TransientError
-from freshgraph.extract.failures import failure
+from freshgraph.failures import failure
 
 # Whatever the role's defaults are. A load is idle while the next rows are worked out, and may be long.
 # Keepalives end the transaction of a worker whose machine has gone, and so free its lock.

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from freshgraph.compiler.names import Names
 from freshgraph.config.vocabulary import XSD
 from freshgraph.engine.sql import Sql, sql, steps_beside
 from freshgraph.errors import UsageError
-from freshgraph.quadify.names import Names
 from freshgraph.targets.postgres.layout import EVERYTHING, MARKER, TABLES, existing, has_schema
 from freshgraph.targets.postgres.session import Session
 from freshgraph.targets.protocol import Limits, Marker

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, HTTPException
 from fastapi.responses import Response
 
 from freshgraph.errors import UsageError
-from freshgraph.resolve.describe import Entity, NotKnownYet, UnknownRecord
+from freshgraph.lookup.describe import Entity, NotKnownYet, UnknownRecord
 from freshgraph.web.timeline import chart
 from freshgraph.web.visit import Text, Visit, Visiting, source_of
 

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse, Response
 from freshgraph.api.reviews import DRIFT_KINDS
 from freshgraph.errors import UsageError
 from freshgraph.health.findings import differences_from
-from freshgraph.resolve.reviews import KINDS, STEWARD_KINDS, Review
+from freshgraph.ledger.reviews import KINDS, STEWARD_KINDS, Review
 from freshgraph.web.paging import Paging
 from freshgraph.web.visit import Shown, Text, Visit, Visiting, refuse_unseen, sources_of, within_site
 

@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from freshgraph.hashing import digest
 from freshgraph.health.status import SourceStatus
 from freshgraph.ledger.health import Alert
-from freshgraph.quadify.rendering import digest
 from freshgraph.results import DRIFT
 from freshgraph.web.charts import Size, counts_chart
 from freshgraph.web.paging import Paging

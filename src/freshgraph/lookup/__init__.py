@@ -1,0 +1,1 @@
+"""Questions that the ledger answers by itself, about one entity or another time."""

@@ -1,0 +1,1 @@
+"""Keeps erased records out of whatever is read later."""
