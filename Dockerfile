@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm
 
 # The example alone needs the last three: its SQLite source, its spreadsheets and its SPARQL server.
-COPY pyproject.toml README.md requirements.txt /build/
+COPY pyproject.toml LICENSE README.md requirements.txt /build/
 COPY src /build/src
 RUN pip install --no-cache-dir --constraint /build/requirements.txt "/build[aws,postgres]" \
     apache-airflow-providers-sqlite openpyxl oxigraph

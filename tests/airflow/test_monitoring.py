@@ -1,6 +1,10 @@
 """The sweep, health and maintenance DAGs: their shape, and their tasks over a real project."""
 
+import os
 import shutil
+import socket
+import subprocess
+import sys
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -145,3 +149,27 @@ def test_maintenance_expires_an_abandoned_batch(ws, loaded, execute):
     with time_machine.travel(datetime.now(UTC) + timedelta(days=8)):
         assert execute("maintenance", "maintain")["batches_expired"] == 1
     assert ws.values() == ["Ada", "Bo", "Cy"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "line"),
+    [
+        ({}, "airflow.freshgraph.sweep.different.crm.graph:3|g"),
+        ({"INFLUXDB_ENABLED": "true"}, "airflow.freshgraph.sweep.different,source=crm,target=graph:3|g"),
+    ],
+)
+def test_statsd_tells_sources_apart_with_or_without_tags(settings, line):
+    program = """
+from airflow.sdk.observability import stats
+from airflow.sdk.observability.metrics.stats_utils import get_stats_factory
+from freshgraph.airflow.metrics import SweepCounts, publish_sweep
+stats.initialize(factory=get_stats_factory(), export_legacy_names=False)
+publish_sweep("crm", "graph", SweepCounts(different=3))
+"""
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        server.settimeout(10)
+        settings = settings | {"ON": "true", "HOST": "127.0.0.1", "PORT": str(server.getsockname()[1])}
+        env = os.environ | {f"AIRFLOW__METRICS__STATSD_{name}": value for name, value in settings.items()}
+        subprocess.run([sys.executable, "-c", program], env=env, check=True)
+        assert line in [server.recv(1000).decode() for _ in range(5)]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from importlib.metadata import version
 
 import pytest
 from markdown_it import MarkdownIt
@@ -96,7 +97,8 @@ def test_any_of_the_assets_triggers_one_run(ws, dags):
     assert isinstance(timetable.asset_condition, AssetAny)
     normal = Asset(uri="X-Lake://zone/orders").uri
     assert list(timetable.asset_condition.objects) == [Asset.ref(name="orders"), Asset.ref(uri=normal)]
-    assert timetable.batch_asset_events
+    # Airflow 3.3 has no such setting, and always merges waiting events.
+    assert getattr(timetable, "batch_asset_events", version("apache-airflow").startswith("3.3."))
 
 
 def test_an_undated_snapshot_offers_no_backfill_and_no_date(ws, dags):

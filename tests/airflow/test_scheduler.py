@@ -1,5 +1,7 @@
 """One real Airflow runs every kind of run side by side; each test then looks at a part of the outcome."""
 
+import json
+import os
 from datetime import datetime
 from types import SimpleNamespace
 
@@ -48,14 +50,19 @@ def make_project(root):
 
 @pytest.fixture(scope="module")
 def outside():
-    """Where mail and metrics go."""
-    with smtp_server() as mailbox, http_listener() as collector:
+    """Where mail, metrics and lineage go."""
+    with smtp_server() as mailbox, http_listener() as collector, http_listener() as lineage:
         metrics = {
             "AIRFLOW__METRICS__OTEL_ON": "true",
             "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"{collector.url}/v1/metrics",
             "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
         }
-        yield SimpleNamespace(mailbox=mailbox, collector=collector, env=mailbox.env | metrics)
+        transport = {
+            "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps({"type": "http", "url": lineage.url}),
+            "AIRFLOW__OPENLINEAGE__EXECUTION_TIMEOUT": "60",
+        }
+        env = mailbox.env | metrics | transport
+        yield SimpleNamespace(mailbox=mailbox, collector=collector, lineage=lineage, env=env)
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +201,27 @@ def test_metrics_reach_a_collector_with_their_tags(stage, outside):
     assert gauges["airflow.freshgraph.freshness.target_seconds", "source=crm"] == 2 * 86_400
 
 
+def test_lineage_leads_from_the_source_to_the_store(stage, outside):
+    def paths(datasets):
+        return [os.path.relpath(each["name"], stage.ws.root) for each in datasets if each["namespace"] == "file"]
+
+    done = {
+        event["job"]["name"]: (paths(event["inputs"]), paths(event["outputs"]))
+        for event in map(json.loads, outside.lineage.bodies)
+        if event["eventType"] == "COMPLETE"
+    }
+    batches, statements = "state/ledger/batches/deals", "state/ledger/sources/deals"
+    assert done["freshgraph_deals.extract"] == (["data/deals.csv"], [batches])
+    assert done["freshgraph_deals.quadify"] == ([batches], [statements])
+    inputs, outputs = done["freshgraph_deals.load_graph"]
+    assert statements in inputs and outputs == ["state/graph"]
+    assert done["freshgraph_reconcile.sweep"] == (["data/deals.csv", "state/graph"], [f"{statements}/findings"])
+
+
+def test_airflow_lists_the_provider(stage):
+    assert "freshgraph" in {each["package_name"] for each in stage.airflow.call("GET", "providers")["providers"]}
+
+
 def test_health_runs_without_being_unpaused(stage):
     assert runs_of(stage, "health", "scheduled")[0]["state"] == "success"
 
@@ -210,7 +238,7 @@ def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
             expect(page.get_by_role("dialog")).to_contain_text(words, timeout=60_000)
 
 
-def test_the_erase_dag_erases_only_when_confirmed(stage):
+def test_the_erase_dag_erases_only_when_confirmed_and_tells_no_lineage_server(stage, outside):
     """Last, since it changes the graph."""
     asked = {"source": "tags", "key": ["1"], "reason": "Ticket 7"}
     stage.airflow.trigger("freshgraph_erase", **asked | {"source": "notes"})
@@ -224,3 +252,4 @@ def test_the_erase_dag_erases_only_when_confirmed(stage):
     (erasure,) = stage.ws.project.erasures()
     assert (erasure.source, erasure.reason, erasure.state, erasure.erased_by) == ("tags", "Ticket 7", "closed", "admin")
     assert "1 record(s) would go" in stage.airflow.log(runs_of(stage, "erase", "manual")[0], "preview")
+    assert not [body for body in outside.lineage.bodies if b"Ticket 7" in body or b"freshgraph_erase" in body]

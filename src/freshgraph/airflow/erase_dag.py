@@ -25,6 +25,9 @@ While a target is down, `erase` retries and then fails. The erasure stays open, 
 
 Airflow keeps a run's parameters, and with them the key. Delete both runs when they are done.
 """
+# OpenLineage's events carry a run's parameters, and so would hand the key to another system. This is what its
+# extend_global_openlineage_emission_policy sets, which may be installed on the workers alone. `const` hides the field.
+_NO_LINEAGE = {"_openlineage_emission_policy": Param({"emit": False}, const={"emit": False})}
 
 
 class PreviewOperator(ProjectOperator):
@@ -63,6 +66,7 @@ def erase_dag(config: ProjectConfig, default_args: dict[str, Any]) -> DAG:
             "key": Param([], type="array", title="Key", description="A composite key has a line for each part."),
             "reason": Param("", type=["null", "string"], title="Reason", description="Name a ticket, not a person."),
             "confirm": Param(False, type="boolean", title="Erase for good"),
+            **_NO_LINEAGE,
         },
     )
     preview = PreviewOperator(task_id="preview", root=config.root, dag=dag)

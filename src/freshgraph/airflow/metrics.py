@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from airflow.sdk.configuration import conf
 from airflow.sdk.observability import stats
 
 from freshgraph.results import SweepCounts
@@ -30,4 +31,12 @@ def publish_status(status: "Status") -> None:
 def _gauge(name: str, value: float | None, **tags: str) -> None:
     # What was not measured is not zero.
     if value is not None:
-        stats.gauge(f"freshgraph.{name}", value, tags=tags)
+        stats.gauge(".".join(["freshgraph", name, *(tags.values() if _drops_tags() else ())]), value, tags=tags)
+
+
+def _drops_tags() -> bool:
+    """Plain StatsD does, and one source's gauge would overwrite another's."""
+    on, datadog, influxdb = (
+        conf.getboolean("metrics", f"statsd_{key}") for key in ("on", "datadog_enabled", "influxdb_enabled")
+    )
+    return on and not (datadog or influxdb)

@@ -8,7 +8,7 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from freshgraph.airflow import metrics
-from freshgraph.airflow.operators import ProjectOperator, SourceOperator, load_and_log
+from freshgraph.airflow.operators import ProjectOperator, SourceOperator, TargetOperator
 from freshgraph.airflow.runs import day_param
 from freshgraph.airflow.schedules import sweep_asset
 from freshgraph.errors import FreshgraphError, LoadPending, SourceError, TransientError, UsageError
@@ -57,6 +57,9 @@ class SweepOperator(SourceOperator):
         context["outlet_events"][sweep_asset()].extra = summary  # type: ignore[assignment]
         return summary
 
+    def get_openlineage_facets_on_start(self) -> Any:
+        return self.lineage().sweep(self.source)
+
     def _published(self, target: str, counts: SweepCounts) -> dict[str, int]:
         spelled = ", ".join(f"{name} {records:,}" for name, records in asdict(counts).items())
         self.log.info("%s against %s: %s.", self.source, target, spelled)
@@ -64,18 +67,14 @@ class SweepOperator(SourceOperator):
         return asdict(counts)
 
 
-class CatchUpOperator(ProjectOperator):
+class CatchUpOperator(TargetOperator):
     """Loads what no source's run got into the target, or what the store has lost."""
-
-    def __init__(self, *, target: str, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.target = target
 
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
         if not project.ledger.head().published:
             raise AirflowSkipException("The ledger holds nothing to load yet.")
         try:
-            loaded = load_and_log(self, project, self.target)
+            loaded = self.load(project)
         except LoadPending as pending:
             # Waiting would hold up the checks, and the next run is soon.
             raise AirflowSkipException(str(pending)) from None

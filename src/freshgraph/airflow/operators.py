@@ -13,10 +13,12 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from freshgraph.airflow.runs import reading_for
 from freshgraph.airflow.schedules import source_asset
 from freshgraph.airflow.triggers import BulkLoadTrigger
+from freshgraph.config.project import load_project
 from freshgraph.errors import FreshgraphError, LoadPending, MissingFile, TransientError
 from freshgraph.results import SourceCounts
 
 if TYPE_CHECKING:
+    from freshgraph.airflow.lineage import Lineage
     from freshgraph.api.project import Project
 
 EXTRACT = "extract"
@@ -43,6 +45,11 @@ class ProjectOperator(BaseOperator):
             raise
         except FreshgraphError as error:
             raise AirflowFailException(str(error)) from None
+
+    def lineage(self) -> "Lineage":
+        from freshgraph.airflow.lineage import Lineage
+
+        return Lineage(load_project(self.root))
 
 
 class SourceOperator(ProjectOperator):
@@ -79,6 +86,9 @@ class ExtractOperator(SourceOperator):
                 raise AirflowSkipException(str(error)) from None
             raise
 
+    def get_openlineage_facets_on_start(self) -> Any:
+        return self.lineage().extract(self.source)
+
 
 class QuadifyOperator(SourceOperator):
     """Commits the batch to the ledger, and returns the generation and the counts."""
@@ -90,17 +100,37 @@ class QuadifyOperator(SourceOperator):
         self.log.info("Committed: %s.", ", ".join(f"{name} {number:,}" for name, number in summary.items()))
         return summary
 
+    def get_openlineage_facets_on_start(self) -> Any:
+        return self.lineage().quadify(self.source)
 
-class LoadOperator(ProjectOperator):
+
+class TargetOperator(ProjectOperator):
     """Catches one target up with the ledger, whichever sources the waiting generations came from."""
 
-    def __init__(self, *, target: str, source: str, **kwargs: Any) -> None:
+    def __init__(self, *, target: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.target, self.source = target, source
+        self.target = target
+
+    def load(self, project: "Project") -> dict[str, Any]:
+        result = project.load(self.target, wait=False)
+        change = f"{result.added:,} added, {result.removed:,} removed"
+        self.log.info("%s is at generation %d: %s.", self.target, result.generation, change)
+        return asdict(result)
+
+    def get_openlineage_facets_on_start(self) -> Any:
+        return self.lineage().load(self.target)
+
+
+class LoadOperator(TargetOperator):
+    """Loads after a source's run, and defers while a bulk load is under way."""
+
+    def __init__(self, *, source: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.source = source
 
     def work(self, project: "Project", context: Context) -> dict[str, Any]:
         try:
-            result = load_and_log(self, project, self.target)
+            result = self.load(project)
         except LoadPending as pending:
             self.log.info("%s", pending)
             self.defer(trigger=BulkLoadTrigger(**pending.job), method_name="carry_on")
@@ -133,13 +163,6 @@ class ProblemsOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         raise AirflowFailException(self.problems)
-
-
-def load_and_log(task: BaseOperator, project: "Project", target: str) -> dict[str, Any]:
-    result = project.load(target, wait=False)
-    change = f"{result.added:,} added, {result.removed:,} removed"
-    task.log.info("%s is at generation %d: %s.", target, result.generation, change)
-    return asdict(result)
 
 
 def _describe_update(source: str, context: Context) -> None:

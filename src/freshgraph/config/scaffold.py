@@ -31,7 +31,25 @@ predicate_mapping:
   parent_id: {predicate_uri: schema:parentOrganization, references: companies}
 """,
     "data/companies.csv": "id,name,founded,parent_id\n1,Example Holdings,1998-04-01,\n2,Example Labs,2019-09-16,1\n",
-    ".gitignore": "state/\n",
+    "dags/freshgraph_dags.py": '''\
+"""The Airflow DAGs of this project, or of the one that FRESHGRAPH_PROJECT names."""
+
+from pathlib import Path
+
+from freshgraph.airflow.dags import build_dags
+
+globals().update(build_dags(Path(__file__).resolve().parent.parent))
+''',
+    "plugins/freshgraph_pages.py": '''\
+"""The on-call pages of this project, or of the one that FRESHGRAPH_PROJECT names."""
+
+from pathlib import Path
+
+from freshgraph.airflow.plugin import build_plugin
+
+Pages = build_plugin(Path(__file__).resolve().parent.parent)
+''',
+    ".gitignore": "state/\n__pycache__/\n",
 }
 
 

@@ -74,11 +74,12 @@ def _sparql(name: str, settings: SparqlSettings, http: Any, check_lease: Callabl
     from freshgraph.airflow.connections import find_connection
     from freshgraph.targets.endpoint import Endpoint
     from freshgraph.targets.sparql import SparqlTarget
+    from freshgraph.targets.urls import sparql_urls
 
-    urls, secrets = [settings.url, settings.update_url or settings.url], []
-    if settings.conn_id:
-        connection, whose = find_connection(settings.conn_id), f'The connection "{settings.conn_id}"'
-        password, host = connection.password or "", connection.host or ""
+    connection, secrets = settings.conn_id and find_connection(settings.conn_id), []
+    urls = sparql_urls(name, settings, connection)
+    if connection:
+        password, whose = connection.password or "", f'The connection "{settings.conn_id}"'
         secrets = [b64encode(f"{connection.login}:{password}".encode()).decode(), password.strip()]
         if settings.auth == "bearer":
             if not re.fullmatch("[!-~]+", password.strip()):
@@ -86,13 +87,4 @@ def _sparql(name: str, settings: SparqlSettings, http: Any, check_lease: Callabl
             http.headers["Authorization"] = f"Bearer {password.strip()}"
         elif connection.login:
             http.auth = (httpx.DigestAuth if settings.auth == "digest" else httpx.BasicAuth)(connection.login, password)
-        if not host and any(url.startswith("/") for url in urls):
-            raise TargetError(f"{whose} has no host. Add one, or give {name} a whole URL.")
-        scheme = "https" if "https" in (connection.schema, connection.conn_type) else "http"
-        try:
-            root = httpx.URL(host if "://" in host else f"{scheme}://{host}").copy_with(userinfo=b"")
-            root = root.copy_with(port=connection.port) if connection.port else root
-            urls = [str(root.join(url)) for url in urls]
-        except httpx.InvalidURL:
-            raise TargetError(f"{whose} has a host or port that cannot be part of a URL. Correct it.") from None
     return SparqlTarget(Endpoint(name, http, urls[0], urls[1], secrets), settings.max_update_quads, check_lease)
