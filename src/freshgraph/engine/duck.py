@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 
+from freshgraph.engine.scratch import scratch_folder
 from freshgraph.engine.sql import Sql, identifier, sql
 from freshgraph.errors import FreshgraphError, TransientError
 
@@ -164,13 +164,13 @@ def _database(memory: int, scratch: str) -> _Database:
 
 @contextmanager
 def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
-    with TemporaryDirectory(prefix="freshgraph-") as scratch:
-        database = _database(memory, scratch)
+    with scratch_folder() as scratch:
+        database = _database(memory, str(scratch))
         with database.connection.cursor() as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             # A join with up to this many keys hands them to the scan, which then skips by the page index.
             connection.execute("SET dynamic_or_filter_threshold = 4096")
-            (engine := Engine(connection, Path(scratch), database.defined)).define("functions")
+            (engine := Engine(connection, scratch, database.defined)).define("functions")
             try:
                 yield engine
             except duckdb.IOException as error:

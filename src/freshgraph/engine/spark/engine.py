@@ -4,13 +4,13 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 
 from freshgraph.config.engine import SparkSettings
 from freshgraph.engine.duck import Engine, open_engine
+from freshgraph.engine.scratch import scratch_folder
 from freshgraph.engine.spark.cluster import Cluster
 from freshgraph.engine.spark.columns import Columns
 from freshgraph.engine.spark.exchange import Exchange, Runner, Stored
@@ -130,5 +130,5 @@ def open_spark_engine(settings: SparkSettings, root: Path, memory: int) -> Itera
         raise FreshgraphError(
             f'{shared}, which "spark: shared:" names, is not a folder. Mount it here and on every executor.'
         )
-    with open_engine(memory) as worker, TemporaryDirectory(prefix="freshgraph-", dir=shared) as scratch:
-        yield SparkEngine(worker, Path(scratch), cluster, settings.rows_per_task)
+    with open_engine(memory) as worker, scratch_folder(shared) as scratch:
+        yield SparkEngine(worker, scratch, cluster, settings.rows_per_task)

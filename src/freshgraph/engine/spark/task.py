@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 from typing import Any
 
 import duckdb
 
+from freshgraph.engine.scratch import scratch_folder
 from freshgraph.engine.spark.columns import Columns
 from freshgraph.engine.spark.relation import Piece, Relation, Share
 from freshgraph.engine.sql import Sql, joined, sql
@@ -67,8 +68,7 @@ class Stage:
 
     def run(self, messages: Iterable[Message]) -> Iterator[Message]:
         """A failure of the SQL is passed on as a message, which keeps its kind. A retry would only repeat it."""
-        with TemporaryDirectory(prefix="freshgraph-task-") as scratch:
-            folder = Path(scratch)
+        with scratch_folder() as folder:
             task, failure = _receive(messages, folder)
             if failure:
                 yield 0, FAILED, "", 0, failure
