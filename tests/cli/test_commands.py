@@ -122,3 +122,21 @@ def test_damage_inside_a_parquet_file_fails_with_the_file_s_name(ws, compression
     for done in (ws.cli("refresh"), ws.cli("quadify", mapping, file)):
         assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
         assert "crm.parquet" in done.stderr
+
+
+def test_search_finds_a_key_that_show_takes(loaded):
+    (hit,) = loaded.cli_json("search", "NEW")
+    assert loaded.cli("show", hit["source"], hit["key"]).returncode == 0
+    assert loaded.cli("search", "gone").stdout.splitlines()[2].split() == ["crm", "3", "Gone", "withdrawn"]
+    assert 'Did you mean "crm"' in loaded.cli("search", "gone", "--source", "crn").stderr
+
+
+def test_load_fills_a_new_target_without_reading_a_source(ws):
+    ws.settings(targets={})
+    ws.mapping()
+    ws.snapshot("2024-01-01", "id,name\n1,Ada\n")
+    (ws.root / "data/crm/2024-01-01.csv").unlink()
+    ws.settings()
+    assert ws.cli_json("load")["generation"] == 1
+    assert ws.values() == ["Ada"]
+    assert ws.cli_json("log")[0]["committed_at"].endswith("Z")

@@ -174,6 +174,8 @@ class Reading(Base):
     def search(self, text: str, source: str | list[str] | None = None, limit: int = 50) -> list[Hit]:
         """Records whose key, or a value that they have had lately, holds the text, in any letter case."""
         with self._view() as draft:
+            if isinstance(source, str) and source and source not in draft.head.sources:
+                self.config.mapping(source)  # Names the nearest, if it is a typo.
             sources = source if isinstance(source, list) else [source] if source else sorted(draft.head.sources)
             return search(draft, text, sources, limit)
 

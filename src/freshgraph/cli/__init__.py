@@ -10,16 +10,38 @@ from typing import Annotated
 import typer
 
 from freshgraph import progress
-from freshgraph.cli import alert, catalog, erase, health, inspect, review, run, setup, steward, terminal
+from freshgraph.cli import (
+    alert,
+    catalog,
+    changes,
+    entity,
+    erase,
+    graph,
+    health,
+    review,
+    run,
+    setup,
+    steward,
+    terminal,
+    upkeep,
+)
 from freshgraph.errors import FreshgraphError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (setup.app, run.app, health.app, inspect.app, catalog.app, erase.app):
-    app.add_typer(commands)
+for commands in (setup, run, health, graph, entity, changes, catalog, erase, upkeep):
+    app.add_typer(commands.app)
 app.add_typer(review.app, name="review")
 app.add_typer(alert.app, name="alert")
 app.add_typer(steward.app, name="steward")
 app.add_typer(steward.match, name="match")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"freshgraph {version('freshgraph')}")
+        raise typer.Exit
 
 
 @app.callback()
@@ -30,6 +52,7 @@ def options(
         typer.Option(metavar="DIR", help="The project folder. Default: FRESHGRAPH_PROJECT, else here."),
     ] = None,
     as_json: terminal.Json = False,
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the release.")] = False,
 ) -> None:
     """Keep an RDF knowledge graph in step with its sources.
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from freshgraph.cli.run import report
+from freshgraph.cli.report import report
 from freshgraph.cli.terminal import Json, open_project, print_table, printable, printed_json
 from freshgraph.errors import UsageError
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from freshgraph.cli.alert import print_alerts
-from freshgraph.cli.terminal import Json, open_project, print_table, printable, printed_json, reported
+from freshgraph.cli.terminal import (
+    Json,
+    Target,
+    open_project,
+    print_table,
+    printable,
+    printed_json,
+    reported,
+    wants_json,
+)
 from freshgraph.results import DRIFT, SweepCounts
 
 if TYPE_CHECKING:
@@ -23,7 +32,7 @@ def reconcile(
         str | None,
         typer.Option(metavar="YYYY-MM-DD", help="Dates the sweep and fills {ds}. Default: the latest loaded."),
     ] = None,
-    target: Annotated[str | None, typer.Option(help="Default: the first.")] = None,
+    target: Target = None,
     repair: Annotated[bool, typer.Option("--repair", help="Add the records that are missing from the graph.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -53,7 +62,7 @@ def findings(
     from freshgraph.spreadsheet import write_csv
 
     found = open_project(context).discrepancies(source, sweep)
-    if as_json or context.obj.as_json:
+    if wants_json(context, as_json):
         printed_json(context, True, list(found))
     else:
         write_csv(sys.stdout, CSV_COLUMNS, csv_rows(found))
@@ -97,25 +106,3 @@ def status(context: typer.Context, as_json: Json = False) -> None:
     for erasure in found.open_erasures:
         print(f"Erasure {erasure} is open. Finish it with `freshgraph erasures --resume`.")
     print_alerts(found.alerts)
-
-
-@app.command()
-def verify(context: typer.Context, as_json: Json = False) -> None:
-    """Check the ledger's files against their manifests, and name any damage."""
-    found = open_project(context).verify()
-    if not printed_json(context, as_json, found):
-        print(f"{found.generations:,} generation(s), {found.files:,} file(s) of data, {len(found.damage):,} damaged.")
-        for each in found.damage:
-            typer.echo(each, err=True)
-    raise typer.Exit(1 if found.damage else 0)
-
-
-@app.command()
-def maintain(context: typer.Context, as_json: Json = False) -> None:
-    """Checkpoint the ledger, and remove abandoned batches and superseded files."""
-    done = open_project(context).maintain()
-    if not printed_json(context, as_json, done):
-        print(
-            f"Checkpointed {len(done.checkpointed)} source(s); removed {done.batches_expired} batch(es) "
-            f"and {done.files_removed} file(s)."
-        )

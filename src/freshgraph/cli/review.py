@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from freshgraph.cli.run import report
-from freshgraph.cli.terminal import Json, Why, open_project, print_table, printable, printed_json
+from freshgraph.cli.report import report
+from freshgraph.cli.terminal import Json, Why, open_project, print_table, printable, printed_json, wants_json
 from freshgraph.errors import UsageError
 
 app = typer.Typer(no_args_is_help=True, help="Held batches, bad rows and cells, drift, and questions for stewards.")
@@ -18,7 +18,7 @@ Kind = Annotated[
     str | None,
     typer.Option(
         help="batch, row, cell, shape, catalog, description, different,"
-        " missing_in_source, erasure, conflict, jump, match, cluster or gap."
+        " missing_in_source, erasure, conflict, jump, match or cluster."
     ),
 ]
 TABLE_ROWS = 200
@@ -33,7 +33,7 @@ def list_reviews(
     as_json: Json = False,
 ) -> None:
     """List the open reviews."""
-    limit = None if as_json or context.obj.as_json else TABLE_ROWS + 1
+    limit = None if wants_json(context, as_json) else TABLE_ROWS + 1
     reviews = open_project(context).reviews(source, include_closed, limit, kind=kind)
     if printed_json(context, as_json, reviews):
         return

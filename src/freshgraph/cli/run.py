@@ -1,46 +1,19 @@
 """Commands that turn rows into quads."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import freshgraph
-from freshgraph.cli.terminal import Json, Out, open_project, print_table, printed_json, reported
+from freshgraph.cli.report import report
+from freshgraph.cli.terminal import Json, Out, open_project, print_table, printed_json
 from freshgraph.errors import UsageError
-from freshgraph.results import RunResult, SourceCounts
 
 app = typer.Typer()
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and store nothing.")]
 Date = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Default: today, in UTC.")]
-
-
-def report(context: typer.Context, as_json: bool, run: Callable[[], RunResult], *, dry_run: bool = False) -> None:
-    def show(result: RunResult) -> None:
-        if printed_json(context, as_json, result):
-            return
-        if result.sources:
-            counts = ([name, *(f"{n:,}" for n in vars(each).values())] for name, each in result.sources.items())
-            print_table(["source", *vars(SourceCounts())], counts)
-        lead = "Dry run, nothing stored" if dry_run else f"Generation {result.generation}"
-        print(f"{lead}: {result.added:,} quads added, {result.removed:,} removed.")
-        if result.moved or result.asked:
-            print(f"{result.moved:,} record(s) joined or left an entity; {result.asked:,} review(s) for stewards.")
-        if result.preview:
-            rows = ((c.subject, c.predicate, " ".join(c.removed), " ".join(c.added)) for c in result.preview)
-            print_table(["for example", "predicate", "from", "to"], rows)
-        if decisions := result.decisions:
-            print(f"Recorded as decision {', '.join(decisions[:5])}{' and others' if decisions[5:] else ''}.")
-        if result.erasures:
-            print(f"Logged as erasure {', '.join(result.erasures)}.")
-        if result.lapsed:
-            print(f"{result.lapsed:,} repair(s) lapsed, since their records changed after the sweep.")
-        if result.skipped:
-            print(f"No file for {len(result.skipped)} date(s): {', '.join(result.skipped)}")
-
-    reported(run, show)
 
 
 @app.command()
@@ -123,11 +96,3 @@ def rollback(
 ) -> None:
     """Undo a load, or an earlier rollback, by a new generation."""
     report(context, as_json, lambda: open_project(context).rollback(generation, dry_run, date), dry_run=dry_run)
-
-
-@app.command()
-def rebuild(context: typer.Context, target: str, as_json: Json = False) -> None:
-    """Replace this project's graphs in a target with a fresh projection of the ledger."""
-    result = open_project(context).rebuild(target)
-    if not printed_json(context, as_json, result):
-        print(f"{target} is at generation {result.generation}, with {result.added:,} quads.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import freshgraph
-from freshgraph.cli.terminal import Json, open_project, printable, printed_json
+from freshgraph.cli.terminal import Json, next_step, open_project, printable, printed_json
 
 app = typer.Typer()
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be written, and write nothing.")]
@@ -19,7 +19,7 @@ def init(
     """Start a project, with one small source that is ready to run."""
     written = freshgraph.init(directory)
     if not printed_json(context, as_json, written):
-        print(*written, f"Next: freshgraph --project {directory} refresh", sep="\n")
+        print(*written, next_step(directory, "refresh"), sep="\n")
 
 
 @app.command()
@@ -37,7 +37,8 @@ def add(
     if not printed_json(context, as_json, added):
         print(printable(added.mapping), "Its first rows give:", *map(printable, added.quads), "", sep="\n")
         print(f"{'Would write' if dry_run else 'Wrote'} {added.file}, with {len(added.unsure)} thing(s) marked UNSURE.")
-        print(f"Next: freshgraph refresh {added.source}\n" * (not dry_run), end="")
+        if not dry_run:
+            print(next_step(context.obj.project, "refresh", added.source))
 
 
 @app.command()

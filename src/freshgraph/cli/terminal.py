@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,13 @@ T = TypeVar("T")
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Why = Annotated[str, typer.Option(metavar="TEXT", help="The reason, kept with a steward's decision.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", help="Write here instead of stdout; .gz compresses.")]
+AsOf = Annotated[
+    str | None, typer.Option(metavar="TIME", help="What was true then. A bare date is the end of that UTC day.")
+]
+KnownAt = Annotated[
+    str | None, typer.Option(metavar="TIME|GENERATION", help="Go by what the ledger knew then, not by all it knows.")
+]
+Target = Annotated[str | None, typer.Option(help="Default: the first.")]
 
 
 @dataclass(frozen=True)
@@ -36,9 +44,17 @@ def open_project(context: typer.Context) -> "freshgraph.Project":
     return freshgraph.Project(context.obj.project)
 
 
+def next_step(project: Path | None, *command: str) -> str:
+    return "Next: " + shlex.join(["freshgraph", *(("--project", str(project)) if project else ()), *command])
+
+
+def wants_json(context: typer.Context, as_json: bool) -> bool:
+    """It can be asked for before or after the command's name."""
+    return as_json or bool(context.obj.as_json)
+
+
 def printed_json(context: typer.Context, as_json: bool, result: Any) -> bool:
-    """Print the result as JSON if that was asked for, before or after the command's name."""
-    if as_json or context.obj.as_json:
+    if wants_json(context, as_json):
         print(json.dumps(result, indent=2, default=_plain))
         return True
     return False
@@ -59,7 +75,8 @@ def _plain(value: Any) -> Any:
         return asdict(value)
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+    # As pydantic and the event log spell UTC.
+    return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else str(value)
 
 
 def printable(text: str) -> str:
