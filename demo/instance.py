@@ -38,6 +38,7 @@ class Instance:
     project: Path
     dags: Path = CHECKOUT / "dags"
     plugins: Path = CHECKOUT / "plugins"
+    python: str = sys.executable
     port: int = field(default_factory=free_port)
     users: Mapping[str, str] = field(default_factory=lambda: {"admin": "admin"})
     """The role of each login."""
@@ -101,7 +102,7 @@ class Instance:
         """Start an `airflow` command in its own process group, so that Ctrl-C reaches only the caller."""
         with self.log(command).open("wb") as log:
             return subprocess.Popen(
-                [sys.executable, "-m", "airflow", command, *arguments],
+                [self.python, "-m", "airflow", command, *arguments],
                 env=self.environment,
                 cwd=self.home,
                 stdin=subprocess.DEVNULL,
