@@ -52,8 +52,8 @@ def _serving(command, folder, url):
 
 
 @contextmanager
-def oxigraph_server(folder):
-    url = f"http://127.0.0.1:{(port := free_port())}"
+def oxigraph_server(folder, port=None):
+    url = f"http://127.0.0.1:{(port := port or free_port())}"
     command = [
         Path(sys.executable).with_name("oxigraph"),
         "serve",
