@@ -9,7 +9,7 @@ from pydantic import Field
 
 from freshgraph.config.model import Clash, Model, OneOrMany
 from freshgraph.config.text import Documents
-from freshgraph.config.values import S3_URL, Column, Duration, Encoding, Text, TimeFormat
+from freshgraph.config.values import S3_URL, Column, Duration, Encoding, Text, TimeFormats
 
 SNOWFLAKE_ACTION = "metadata$action"
 _PLACES = ("path", "table", "query", "callable")
@@ -61,7 +61,7 @@ class Extract(Model):
     version: Column | None = None
     """The column with the source's own order, by default `modified_at`: a number of up to 23 digits, or a time. Alone,
     it is the watermark, and a numbered version is dated when read."""
-    time_format: OneOrMany[TimeFormat] = ()
+    time_format: TimeFormats = ()
     """How those two columns spell times, if not by ISO 8601; as a property's `format`."""
     lookback: Duration = timedelta(minutes=10)
     """How far behind the watermark to read again, for late commits."""

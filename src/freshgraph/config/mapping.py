@@ -20,7 +20,7 @@ from freshgraph.config.values import (
     Iri,
     Name,
     Text,
-    TimeFormat,
+    TimeFormats,
     Zone,
     checked_cron,
     fold,
@@ -82,7 +82,7 @@ class Mapping(Model):
     """The column with the start of a row's [valid time](time.md)."""
     valid_to: Column | None = None
     """The column with its end, which is exclusive."""
-    valid_format: OneOrMany[TimeFormat] = ()
+    valid_format: TimeFormats = ()
     """How those two spell times; as a property's `format`."""
     guards: Guards = Field(default_factory=Guards)
     """When a whole batch waits for review."""

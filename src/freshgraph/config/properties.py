@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from freshgraph.config.model import Clash, Model, OneOrMany, invalid, suggest
-from freshgraph.config.values import Column, Iri, Name, Text, TimeFormat
+from freshgraph.config.values import Column, Iri, Name, Text, TimeFormats
 from freshgraph.config.vocabulary import PREFIXES, XSD, XSD_NAMES, expand
 
 MAX_VALUES = 10_000
@@ -33,9 +33,10 @@ class Property(Model):
     typed value keeps its type and text stays text."""
     language: str | None = None
     """Tags text."""
-    format: OneOrMany[TimeFormat] = ()
+    format: TimeFormats = ()
     """A date's spellings, tried in order: strptime codes such as `"%d/%m/%Y"`; `spreadsheet` or `spreadsheet_1904` for
-    serial numbers; or `epoch_` with `days`, `seconds`, `millis`, `micros` or `nanos`."""
+    serial numbers; or `epoch_` with `days`, `seconds`, `millis`, `micros` or `nanos`. Day-first and month-first
+    spellings cannot be mixed."""
     references: Name | None = None
     """The source whose one-column key this column holds."""
     split: Text | None = None

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from freshgraph.config.model import invalid, suggest
+from freshgraph.config.model import OneOrMany, invalid, suggest
 from freshgraph.config.vocabulary import PREFIXES, expand
 
+MAX_FORMATS = 100
 PRESETS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -94,6 +95,19 @@ def _time_format(text: str) -> str:
     return text
 
 
+def _one_order(formats: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    # Without a context they come from the ledger, whose old mappings must stay readable.
+    orders = {"".join(re.findall("%-?([dmy])", each.replace("%Y", "%y"))): each for each in formats if info.context}
+    for day_first, month_first in ("dmy", "mdy"), ("ydm", "ymd"):
+        if day_first in orders and month_first in orders:
+            raise invalid(
+                f'"{orders[day_first]}" has the day first and "{orders[month_first]}" the month, '
+                "so 03/04 could be read as either of two days.",
+                'Keep the one that the source uses. If another column tells which, choose under "derive:".',
+            )
+    return formats
+
+
 Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, AfterValidator(_name)]
 Column = Annotated[str, AfterValidator(_column)]
@@ -101,4 +115,6 @@ Iri = Annotated[str, AfterValidator(_iri)]
 Duration = Annotated[timedelta, BeforeValidator(_duration, json_schema_input_type=str)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
-TimeFormat = Annotated[str, AfterValidator(_time_format)]
+TimeFormats = Annotated[
+    OneOrMany[Annotated[str, AfterValidator(_time_format)]], Field(max_length=MAX_FORMATS), AfterValidator(_one_order)
+]
