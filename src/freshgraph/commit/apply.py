@@ -16,9 +16,11 @@ from freshgraph.commit.timing import note_run
 from freshgraph.compiler.rendering import Rendering
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.project import ProjectConfig
+from freshgraph.engine.sql import Sql
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.quadify.intake import take_nothing
+from freshgraph.quadify.point_zero import respelt_keys, respelt_references, warn_of_point_zero
 from freshgraph.quadify.renderings import outdated_renderings, rendering_for
 from freshgraph.quadify.stops import Stops
 from freshgraph.resolve.kinds import adopt_rules
@@ -91,6 +93,11 @@ def _apply(
     judged = max(rows - intake.reread, records_before if published.rendered_anew else 0)
     objections += guards.too_many_bad_rows(mapping.guards, faults.new_bad_rows, judged)
     objections += guards.too_much_loss(mapping.guards, published.losses + intake.losses)
+    if intake.affected:
+        objections += respelt_keys(draft, mapping, one_batch=not before)
+        objections += respelt_references(draft, mapping)
+        if first and not (objections or before):
+            warn_of_point_zero(draft.engine, mapping, Sql("fresh"))
     if before and (objections or faults.new_bad_rows or faults.rejected or published.rendered_anew or first):
         raise Eventful
 

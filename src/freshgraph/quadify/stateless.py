@@ -23,6 +23,7 @@ from freshgraph.engine.sql import Sql, any_of, joined, sql
 from freshgraph.extract.request import Request
 from freshgraph.extract.source import read_source, scanning
 from freshgraph.quadify.lines import Lines
+from freshgraph.quadify.point_zero import warn_of_point_zero
 from freshgraph.quadify.screen import faults_query, screen
 from freshgraph.results import FileResult, describe_fault
 
@@ -52,6 +53,7 @@ def write_quads(request: Request, out: BinaryIO, base: str) -> FileResult:
             read_source(engine, request)
             engine.view("batch", keyed_rows(mapping))
             set_aside = screen(engine, mapping, by_version=False)
+            warn_of_point_zero(engine, mapping, Sql("source_rows"))
         records, unfit = _Rows(engine, rendering, day, out, writer).write_good_rows()
         if set_aside or unfit:
             for fault in engine.rows(faults_query(rendering.terms, MAX_LISTED)):
