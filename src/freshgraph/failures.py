@@ -1,7 +1,10 @@
 """Other people's exceptions as ours: which are worth a retry, and what may be said about them."""
 
+import errno
+import os
 import re
 from collections.abc import Iterable
+from tempfile import gettempdir
 
 from freshgraph.errors import FreshgraphError, SourceError, TransientError
 
@@ -19,6 +22,31 @@ _LASTING_CAUSES = re.compile(
 )
 _LASTING_OS_ERRORS = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
 _PASSWORDS = re.compile(r"(?i)(://[^/\s:@]*:)[^\s/]+(?=@)|(\b(?:password|pwd)=)[^\s;&]+")
+_NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+# DuckDB and RocksDB give the file and the cause only as text.
+_FILE_IN_TEXT = re.compile(r'(?:\bfile:? \\?"?|directory \\?"|: )(/[^"\\:]+)')
+
+
+def lack_of_room(error: BaseException) -> str | None:
+    """The system's words for it, if that is why a write failed."""
+    return next((cause for cause in _NO_ROOM if cause in str(error)), None)
+
+
+def disk_failure(error: BaseException) -> TransientError:
+    """Only writes to the temporary folder and to stdout fail without naming their file."""
+    if not (cause := lack_of_room(error)):
+        return TransientError(f"{error}. Mend that and run again; nothing already stored is lost.")
+    named = getattr(error, "filename2", None) or getattr(error, "filename", None)
+    place = named or next(iter(_FILE_IN_TEXT.findall(str(error))), None)
+    return no_room(str(place) if place else f"The temporary folder {gettempdir()}, or stdout,", cause)
+
+
+def no_room(place: str, cause: str) -> TransientError:
+    elsewhere = ", or set TMPDIR to a larger disk," * (f"{gettempdir()}/freshgraph-" in place or "temporary" in place)
+    return TransientError(
+        f"{place} cannot be written: {cause}.\n"
+        f"  Free some space there{elsewhere} and run again. Nothing already stored is lost."
+    )
 
 
 def failure(place: str, error: BaseException, remedy: str, secrets: Iterable[str] = ()) -> FreshgraphError:

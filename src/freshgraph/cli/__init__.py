@@ -26,6 +26,7 @@ from freshgraph.cli import (
     upkeep,
 )
 from freshgraph.errors import FreshgraphError
+from freshgraph.failures import disk_failure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for commands in (setup, run, health, graph, entity, changes, catalog, erase, upkeep):
@@ -77,5 +78,6 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        print(f"{error}. Mend that and run again; nothing already stored is lost.", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(terminal.printable(str(disk_failure(error))))
+    except MemoryError:
+        sys.exit("The machine ran out of memory. Give it more, or split the source; nothing already stored is lost.")

@@ -19,6 +19,7 @@ MAX_BYTES = 2_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
 
+_TOO_DEEP = f"nested over {MAX_DEPTH} deep.", "Flatten it."
 # What pasting leaves in a file, which the parser's own words do not name.
 _SLIPS = {
     r"^ *\t": ("the line is indented with a tab.", "Indent with spaces."),
@@ -62,7 +63,7 @@ def parse_document(name: str, content: bytes) -> Document:
     except json.JSONDecodeError as error:
         raise _refusal(name, error.lineno, f"not valid JSON: {error.msg}.", "Mend the syntax here.") from None
     except RecursionError:
-        raise _refusal(name, 1, f"nested over {MAX_DEPTH} deep.", "Flatten it.") from None
+        raise _refusal(name, 1, *_TOO_DEEP) from None
     except UnicodeDecodeError as error:
         line = _line_after(error.object[: error.start].decode(error.encoding, "replace").encode())
         raise _refusal(name, line, "this line is not UTF-8 text.", "Save the file as UTF-8.") from None
@@ -71,6 +72,8 @@ def parse_document(name: str, content: bytes) -> Document:
         raise _refusal(name, line, "this line holds an invisible control character.", "Remove it.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):
+            raise _refusal(name, line, *_TOO_DEEP) from None
         lines = content.splitlines()
         # The parser may notice only on the next line.
         for number in (line, line - 1):
@@ -117,9 +120,11 @@ class _Builder:
     def _value(self, event: Any, keys: Keys) -> Any:
         before = self.size
         self.document.lines.setdefault(keys, event.start_mark.line + 1)
-        if len(keys) > MAX_DEPTH or self.size > MAX_VALUES:
-            cause = f"nested over {MAX_DEPTH} deep, or over {MAX_VALUES:,} values with aliases counted."
-            raise self._refuse(event, cause, "Flatten it.")
+        if len(keys) > MAX_DEPTH:
+            raise self._refuse(event, *_TOO_DEEP)
+        if self.size > MAX_VALUES:
+            cause = f"there are over {MAX_VALUES:,} values, with each alias counted in full."
+            raise self._refuse(event, cause, "Use fewer aliases inside aliases, or split the file.")
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self._refuse(event, f"*{event.anchor} names no anchor.", "Put text in quotes.")

@@ -14,7 +14,8 @@ import duckdb
 
 from freshgraph.engine.scratch import scratch_folder
 from freshgraph.engine.sql import Sql, identifier, sql
-from freshgraph.errors import FreshgraphError, TransientError
+from freshgraph.errors import FreshgraphError
+from freshgraph.failures import disk_failure, no_room
 
 UNREADABLE_FILE = (duckdb.InvalidInputException, duckdb.IOException)
 
@@ -174,11 +175,13 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
             try:
                 yield engine
             except duckdb.IOException as error:
-                raise TransientError(f"{error}\nNothing already stored is lost. Mend that and run again.") from error
+                raise disk_failure(error) from error
             except duckdb.OutOfMemoryException as error:
+                if "max_temp_directory_size" in str(error):
+                    raise no_room(scratch, "a step has filled the disk with what does not fit in memory") from error
                 raise FreshgraphError(
                     f"A step needed more than the {memory / 1e9:g} GB allowed; nothing was changed by it. "
-                    'In a project, raise "memory:" in freshgraph.yaml.'
+                    'In a project, raise "memory:" in freshgraph.yaml. Very long cells and very large sets need most.'
                 ) from error
         # A database holds on to the files that it has read, which must go with their engine.
         database.connection.execute("SET enable_external_file_cache = false; RESET enable_external_file_cache")

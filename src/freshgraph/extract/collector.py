@@ -10,9 +10,10 @@ import duckdb
 
 from freshgraph.compiler.cells import Kind, cell, cell_of
 from freshgraph.engine.duck import Engine
-from freshgraph.engine.sql import Sql, joined, sql
+from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.errors import SourceError
 from freshgraph.extract.columns import Columns, blank
+from freshgraph.extract.limits import MAX_CELL_BYTES, refusal_in, unless_too_long
 from freshgraph.extract.request import Request
 from freshgraph.progress import Advance
 
@@ -85,6 +86,11 @@ class Collector:
 
         faults = pa.nulls(len(rows), pa.string()) if faults is None else faults
         with arriving(self.engine, place, values, _row=rows, _fault=faults) as cells:
+            for nth in positions.values():
+                if _bytes_in(values[nth]) > MAX_CELL_BYTES:
+                    text = Sql(f"({cells[nth]}).text")
+                    checked = unless_too_long(Sql("true"), text, literal(place), Sql("_row"), header[nth])
+                    self.engine.run(f"SELECT bool_and({checked}) FROM arriving")
             kept = self.engine.value(
                 "INSERT INTO spooled_rows SELECT $place, _row, _fault, $cells FROM arriving WHERE $kept",
                 place=place,
@@ -126,9 +132,14 @@ def arriving(
         yield list(map(cell_at, map(Sql, arrays), values, engine.connection.sql("FROM arriving").types))
     except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.DataError) as error:
         cause = str(error).partition("\n")[0]
-        raise SourceError(f"{place}: a column cannot be read ({cause}). Give it as text.") from error
+        unreadable = SourceError(f"{place}: a column cannot be read ({cause}). Give it as text.")
+        raise refusal_in(error) or unreadable from error
     finally:
         engine.connection.unregister("arriving")
+
+
+def _bytes_in(column: Any) -> int:
+    return int((column.cells if isinstance(column, Ready) else column).nbytes)
 
 
 def _kept(positions: dict[str, int], cells: Sequence[Sql]) -> Sql:

@@ -18,10 +18,13 @@ from freshgraph.extract.collector import Collector
 from freshgraph.extract.debezium_cells import Field, image_cell, is_placeholder, numeric_columns
 from freshgraph.extract.files import SourceFile
 from freshgraph.extract.gaps import GAP
+from freshgraph.extract.limits import MAX_DEPTH, MAX_MEMBERS, too_deep
 
 STEPS = steps_beside(__file__)
 LOT_CHARS = 64_000_000
 _LINES_PER_THREAD = 4096
+_CHARS_PER_LINE = 32
+"""What a line costs in memory even when it is blank."""
 
 _SOURCE = "db schema table snapshot ts_ms lsn sequence file pos row commit_lsn change_lsn scn commit_scn"
 _ENVELOPE = {
@@ -31,11 +34,15 @@ _ENVELOPE = {
     "after": "JSON",
     "source": dict.fromkeys(_SOURCE.split(), "VARCHAR"),
 }
+_AGAIN = "Deliver the file again, with a whole event on each line."
+_SMALLER = "Make that value smaller in the source, or leave its column out of the stream."
 _FAULTS = {
-    "broken": "is not valid JSON",
-    "foreign": 'is not a Debezium event, with "op", "before" and "after"',
-    "unknown": 'has an "op" other than c, r, u, d, t and m',
-    "no row": 'has no "after" row',
+    "broken": f"is not valid JSON. {_AGAIN}",
+    "foreign": f'is not a Debezium event, with "op", "before" and "after". {_AGAIN}',
+    "unknown": f'has an "op" other than c, r, u, d, t and m. {_AGAIN}',
+    "no row": f'has no "after" row. {_AGAIN}',
+    "deep": f"has a row that is nested over {MAX_DEPTH} deep. {_SMALLER}",
+    "many": f"has a list of over {MAX_MEMBERS:,} members. {_SMALLER}",
 }
 _OPENING_COMMENT = re.compile(r"\s*/\*.*?\*/", re.DOTALL)
 
@@ -78,7 +85,8 @@ class _Reader:
                 lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
                 numbers = pa.arange(first, first + len(lines))
                 parts.append(pa.table({"_file": pa.repeat(index, len(lines)), "_row": numbers, "line": lines}))
-                if (size := size + len(text)) >= LOT_CHARS or self.collector.request.limit:
+                size += len(text) + _CHARS_PER_LINE * len(lines)
+                if size >= LOT_CHARS or self.collector.request.limit:
                     yield pa.concat_tables(parts)
                     parts, size = [], 0
         if parts:
@@ -89,7 +97,8 @@ class _Reader:
             yield from blocks(file, self.mapping.extract.encoding)
         except SourceError as error:
             self.collector.unreadable[file.place] = str(error)
-            cause = f"{GAP} {str(error).removeprefix(file.place).lstrip(': ')}"
+            why = re.sub("^(?=[0-9])", "line ", str(error).removeprefix(file.place).lstrip(": "))
+            cause = f"{GAP} {why[:1].upper()}{why[1:]}"
             self.engine.run(
                 "INSERT INTO debezium_events (_file, _row, _fault) VALUES ($file, 0, $cause)", file=index, cause=cause
             )
@@ -104,6 +113,8 @@ class _Reader:
                 wrapped=json.dumps({"schema": "JSON", "payload": _ENVELOPE, **_ENVELOPE}),
                 unwrapped=Sql(f"struct_pack({joined(f'{name} := top.{name}' for name in _ENVELOPE)})"),
                 is_other=sql(STEPS["is_other"]),
+                too_deep=too_deep(Sql("e.after")),
+                too_many=sql(STEPS["too_many"], limit=MAX_MEMBERS),
             )
         finally:
             engine.connection.unregister("debezium_lines")
@@ -111,8 +122,7 @@ class _Reader:
         engine.run(
             "INSERT INTO debezium_events (_file, _row, _fault)"
             " SELECT _file, _row, $gap || ' This line of ' || _length || ' characters '"
-            " || $faults[list_position($kinds, _kind)] || '. Deliver the file again, with a whole event on each line.'"
-            " FROM wanted WHERE _kind IN $kinds",
+            " || $faults[list_position($kinds, _kind)] FROM wanted WHERE _kind IN $kinds",
             gap=GAP,
             kinds=list(_FAULTS),
             faults=list(_FAULTS.values()),

@@ -8,7 +8,9 @@ WITH parsed AS (
 )
 SELECT _file, _row, e.before, e.after, e.source, e.ts_ms, length(line) AS _length,
        CAST(json_extract(schema, '$$.fields[0].fields') AS VARCHAR) AS first_fields,
-       CASE WHEN e.op IN ('c', 'u', 'r') AND starts_with(e.after, '{') OR e.op IN ('d', 't') THEN e.op
+       CASE WHEN e.op IN ('c', 'u', 'r') AND $too_deep THEN 'deep'
+            WHEN e.op IN ('c', 'u', 'r') AND $too_many THEN 'many'
+            WHEN e.op IN ('c', 'u', 'r') AND starts_with(e.after, '{') OR e.op IN ('d', 't') THEN e.op
             WHEN e.op IN ('c', 'u', 'r') THEN 'no row'
             WHEN e.op = 'm' THEN 'other'
             WHEN e.op IS NOT NULL THEN 'unknown'
@@ -18,6 +20,9 @@ SELECT _file, _row, e.before, e.after, e.source, e.ts_ms, length(line) AS _lengt
             ELSE 'foreign' END AS _kind,
        concat_ws('.', e.source.db, e.source.schema, e.source.table) AS _table
 FROM unwrapped;
+
+-- too_many: a list with more members than a set may have, each of which takes two characters at least.
+CASE WHEN strlen(e.after) > 2 * $limit THEN list_max(json_array_length(e.after, '$$.*')) > $limit END;
 
 -- is_other: a tombstone in its wrapper, a heartbeat, a change of schema, or a transaction's beginning or end.
 list_transform([CASE WHEN json_exists(line, 'payload') THEN json_extract(line, 'payload') ELSE json(line) END], lambda body:

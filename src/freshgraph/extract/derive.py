@@ -18,11 +18,13 @@ from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.expressions import parse_expression, text_column
+from freshgraph.extract.limits import MAX_DEPTH, too_deep
 
 ITEM = "item"
 STEPS_AT_ONCE = 20
 """Each step of a query holds a batch of every column, so more would take too much memory."""
 _FILTER = "\0filter"
+_NOT_JSON = f"is not JSON, or is nested over {MAX_DEPTH} deep"
 _UNCHANGED = cell(Sql("'?'"), Kind.UNCHANGED)
 
 
@@ -143,7 +145,7 @@ class Derivation:
             column, _ = path_parts(how.path)
             found = sql("list_transform([$json], lambda found: cell_of_json(found))[1]", json=self._json_at(how.path))
             attempt = Sql(f"CASE WHEN {self._holds_json(column)} THEN {found} END")
-            return _Step(name, title, [column], attempt, f"{column} is not JSON", how.path)
+            return _Step(name, title, [column], attempt, f"{column} {_NOT_JSON}", how.path)
         parts = template_parts(how.template) if how.template else [how.constant or ""]
         texts = (self._iri_part(part) if nth % 2 else literal(part) for nth, part in enumerate(parts))
         made = cell(joined(texts, " || "), Kind.TEXT)
@@ -217,7 +219,7 @@ class Derivation:
             none=MISSING,
             item=cell_column(ITEM),
             fits=self._holds_json(column),
-            cause=f'"each" fails on this row: {column} is not JSON. Mend either.',
+            cause=f'"each" fails on this row: {column} {_NOT_JSON}. Mend either.',
             value=self._text_of(column),
         )
         return Sql("item_rows")
@@ -233,7 +235,11 @@ class Derivation:
         return Sql(f"if(NOT is_blank({text_column(column)}), {lexical.iri_safe(value)}, NULL)")
 
     def _holds_json(self, column: str) -> Sql:
-        return sql("coalesce(is_blank($text) OR json_valid($text), true)", text=text_column(column))
+        return sql(
+            "coalesce(is_blank($text) OR json_valid($text) AND NOT $deep, true)",
+            text=text_column(column),
+            deep=too_deep(text_column(column)),
+        )
 
     def _json_at(self, path: str) -> Sql:
         column, inside = path_parts(path)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from gzip import BadGzipFile, GzipFile
+from gzip import BadGzipFile
 from importlib import import_module
 from io import BufferedIOBase
 from pathlib import Path
@@ -13,6 +13,8 @@ from pathlib import Path
 from freshgraph.errors import MissingFile, SourceError, TransientError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.places import Files, files_of
+from freshgraph.extract.unzipping import Unzipped
+from freshgraph.failures import lack_of_room
 
 _FORMATS = {
     ".csv": "csv",
@@ -46,12 +48,14 @@ class SourceFile:
         """The file's bytes, unzipped if need be. Faults met while reading them become ours."""
         try:
             with self.path.open("rb") as stream:
-                yield GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+                yield Unzipped(stream, self.place) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
         except (EOFError, BadGzipFile, zlib.error) as error:
             raise self.damaged("gzip", error) from error
         except PermissionError as error:
             raise SourceError(f"{self.place}: permission denied. Let this user read the file.") from error
         except OSError as error:
+            if lack_of_room(error):
+                raise
             raise TransientError(f"{self.place}: cannot be read: {error.strerror or error}.") from error
 
     def damaged(self, kind: str, error: BaseException) -> SourceError:

@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from freshgraph.extract.collector import Collector
-from freshgraph.extract.objects import MAX_DEPTH, column_of
+from freshgraph.extract.limits import MAX_DEPTH
+from freshgraph.extract.objects import column_of
 
 _SLICE_ROWS = 250_000
 

@@ -14,7 +14,8 @@ from freshgraph.errors import SourceError
 from freshgraph.extract.blocks import blocks
 from freshgraph.extract.collector import BATCH_CELLS, Collector
 from freshgraph.extract.files import SourceFile
-from freshgraph.extract.objects import MAX_DEPTH, MAX_DIGITS, cell_of_object, column_of
+from freshgraph.extract.limits import MAX_DEPTH
+from freshgraph.extract.objects import MAX_DIGITS, cell_of_object, column_of
 
 Row = dict[str, Any]
 Shape = tuple[str | None, dict[str, int]]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -13,8 +14,8 @@ import pyarrow as pa
 from freshgraph.compiler.cells import Kind
 from freshgraph.errors import SourceError
 from freshgraph.extract.collector import Collector, Ready
+from freshgraph.extract.limits import MAX_DEPTH, MAX_MEMBERS
 
-MAX_DEPTH = 64
 MAX_DIGITS = 1000
 
 Cell = tuple[str | None, int]
@@ -96,7 +97,9 @@ def cell_of_object(value: Any, depth: int = 0) -> Cell:
         case bytes() | bytearray() | memoryview():
             return value.hex().upper() or None, Kind.BINARY
         case list() | tuple() | set() | frozenset():
-            items = [{"text": text, "kind": kind} for text, kind in _items(value, depth)]
+            items = [{"text": text, "kind": kind} for text, kind in islice(_items(value, depth), MAX_MEMBERS + 1)]
+            if len(items) > MAX_MEMBERS:
+                raise ValueError(f"a list has over {MAX_MEMBERS:,} members")
             return _compact(items) if items else None, Kind.LIST
         case dict():
             return _json(value, depth), Kind.TEXT

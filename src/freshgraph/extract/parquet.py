@@ -13,12 +13,14 @@ from typing import Any
 import duckdb
 
 from freshgraph.compiler.cells import cell_of
-from freshgraph.engine.sql import Sql, joined, sql
+from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import blank
 from freshgraph.extract.files import SourceFile
+from freshgraph.extract.limits import MAX_CELL_BYTES, unless_too_long
 
 _MAX_PRECISION = 38
+_OF_ANY_LENGTH = ("varchar", "blob", "list", "array", "struct", "map")
 
 Schema = tuple[tuple[Any, ...], ...]
 
@@ -95,21 +97,35 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
         paths=list(map(_exact, files)),
         values=joined(values),
     )
-    cells = list(map(cell_of, values, engine.connection.sql(f"FROM {scan}").types))
+    types = engine.connection.sql(f"FROM {scan}").types
+    cells = list(map(cell_of, values, types))
     # Looking for blank rows reads every column at each scan. One column with no gaps rules them out.
     first = blank([cells[position] for position in positions.values()][:1])
     gaps = collector.request.limit or engine.rows("SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first)
     places = [file.place for file in files]
+    place = sql("$places[CAST(file_index AS BIGINT) + 1]", places=places) if places[1:] else literal(places[0])
+    is_blank = blank(cells) if gaps else False
+    large = _columns_with_large_chunks(collector, files)
+    for nth in set(positions.values()):
+        if types[nth].id in _OF_ANY_LENGTH and any(f"{path}, ".startswith(f"{header[nth]}, ") for path in large):
+            text, row = Sql(f"({cells[nth]}).text"), Sql("file_row_number + 1")
+            cells[nth] = cell_of(unless_too_long(values[nth], text, place, row, header[nth]), types[nth])
     collector.add_query(
         sql(
             "SELECT $place AS _place, file_row_number + 1 AS _row, CAST(NULL AS VARCHAR) AS _fault, $cells"
             " FROM $scan WHERE NOT $blank",
-            place=sql("$places[CAST(file_index AS BIGINT) + 1]", places=places) if places[1:] else places[0],
+            place=place,
             cells=collector.columns.selection(header, positions, cells),
             scan=scan,
-            blank=blank(cells) if gaps else False,
+            blank=is_blank,
         )
     )
+
+
+def _columns_with_large_chunks(collector: Collector, files: list[SourceFile]) -> list[str]:
+    """Only these can hold a value that is too long. A nested one is named as `address, city`."""
+    query = "SELECT DISTINCT path_in_schema FROM parquet_metadata($paths) WHERE total_uncompressed_size > $limit"
+    return [path for (path,) in collector.engine.rows(query, paths=list(map(_exact, files)), limit=MAX_CELL_BYTES)]
 
 
 def _exact(file: SourceFile) -> str:

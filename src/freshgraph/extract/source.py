@@ -20,6 +20,7 @@ from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.derive import Derivation
 from freshgraph.extract.files import read_files
+from freshgraph.extract.limits import refusal_in
 from freshgraph.extract.places import files_of
 from freshgraph.extract.request import Request
 from freshgraph.progress import step
@@ -76,7 +77,8 @@ def scanning(request: Request) -> Iterator[None]:
             raise
         cause = str(error).partition("\n")[0]
         place = request.mapping.extract.path or request.mapping.source_name
-        raise SourceError(f"{place}: the content is damaged ({cause}). Export or copy it again.") from error
+        damage = SourceError(f"{place}: the content is damaged ({cause}). Export or copy it again.")
+        raise refusal_in(error) or damage from error
 
 
 def collect(collector: Collector) -> None:

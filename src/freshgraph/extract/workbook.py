@@ -27,10 +27,14 @@ from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS
 from freshgraph.extract.files import SourceFile
 from freshgraph.extract.objects import add_objects, cell_of_object
+from freshgraph.extract.unzipping import is_swollen, swelling
 
 MAX_BYTES = 500_000_000
 MAX_CELLS = 20_000_000
+MAX_ROWS = 1_048_576
 
+_PIECE_BYTES = 4_000_000
+_ROW_END = re.compile(rb"</(?:\w+:)?row>")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*+(?<!/)>')
 
 
@@ -58,11 +62,16 @@ def read(collector: Collector, files: list[SourceFile]) -> None:
 
 def _checked(file: SourceFile) -> io.BytesIO:
     with file.open() as stream:
-        data = stream.read(MAX_BYTES + 1)
-        content = io.BytesIO(data)
+        content = io.BytesIO()
+        while content.tell() <= MAX_BYTES and (data := stream.read(_PIECE_BYTES)):
+            content.write(data)
+        size = content.tell()
         parts = zipfile.ZipFile(content) if zipfile.is_zipfile(content) else None
-        if max(len(data), sum(part.file_size for part in parts.infolist()) if parts else 0) > MAX_BYTES:
+        unzipped = sum(part.file_size for part in parts.infolist()) if parts else 0
+        if max(size, unzipped) > MAX_BYTES:
             raise SourceError(f"{file.place}: the workbook is over {MAX_BYTES:,} bytes unzipped. Save it as CSV.")
+        if is_swollen(size, unzipped):
+            raise swelling(file.place, "save it as CSV")
         if parts:
             for name in parts.namelist():
                 if "worksheets/" in name and name.endswith(".xml"):
@@ -73,9 +82,12 @@ def _checked(file: SourceFile) -> io.BytesIO:
 
 def _check_extent(file: SourceFile, parts: zipfile.ZipFile, name: str) -> None:
     # Memory is taken for the whole rectangle, so one stray value in a far corner would end the process.
-    column, row, tail = b"A", 1, b""
+    column, row, counted, tail = b"A", 1, 0, b""
     with parts.open(name) as sheet:
-        while data := sheet.read(4_000_000):
+        while data := sheet.read(_PIECE_BYTES):
+            # Rows need not be numbered, and are then taken to follow each other.
+            if (counted := counted + len(_ROW_END.findall(data))) > MAX_ROWS:
+                raise SourceError(f"{file.place}: a sheet has over {MAX_ROWS:,} rows, unlike Excel's. Save it as CSV.")
             if cells := _FILLED_CELL.findall(tail + data):
                 letters, rows = zip(*cells, strict=True)
                 column = max({column, *letters}, key=lambda each: (len(each), each))

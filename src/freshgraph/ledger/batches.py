@@ -1,12 +1,14 @@
 """Batches: what one extraction read, kept from then until it is applied or rejected."""
 
 import uuid
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import parquet
 from freshgraph.engine.sql import Sql
+from freshgraph.ledger.damage import damaged, is_cut_short, parsed
 from freshgraph.ledger.manifest import Stored, Watermark
 from freshgraph.ledger.storage import Storage
 
@@ -62,11 +64,16 @@ class Batches:
         )
 
     def get(self, batch_id: str) -> Batch | None:
-        content = self.storage.get(f"{self.folder}/{batch_id}/batch.json")
-        return Batch.model_validate_json(content) if content else None
+        return parsed(self.storage, f"{self.folder}/{batch_id}/batch.json", Batch.model_validate_json)
 
     def rows(self, batch_id: str, scratch: Path) -> Path:
-        return self.storage.local({f"{self.folder}/{batch_id}/rows.parquet": None}, scratch)[0]
+        """The file is not there if the batch has been applied meanwhile."""
+        name = f"{self.folder}/{batch_id}/rows.parquet"
+        [file] = self.storage.local({name: None}, scratch)
+        with suppress(FileNotFoundError):
+            if is_cut_short(file):
+                raise damaged(self.storage, name, "is damaged")
+        return file
 
     def scan(self, batch_id: str, scratch: Path) -> Sql:
         return parquet([self.rows(batch_id, scratch)])

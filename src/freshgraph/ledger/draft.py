@@ -188,15 +188,22 @@ class Draft:
                 self.merge_small_segments(source, table)
                 kept += self.segments(source, table)
         written = [segment.path for segment in kept if segment.path in self._staged]
-        for name in written:
-            storage.take(self._staged[name], name)
 
         def stored(folder: str, source: str, document: Stored) -> str:
             written.append(name := f"sources/{source}/{folder}/{self._new_name()}.json")
             storage.create(name, document.model_dump_json(exclude_defaults=True, exclude_computed_fields=True).encode())
             return name
 
-        paths = head.sources | head.entities | {name: stored("state", name, state) for name, state in states.items()}
+        try:
+            for name in written:
+                storage.take(self._staged[name], name)
+            new_states = {name: stored("state", name, state) for name, state in states.items()}
+            new_healths = {name: stored("health", name, health) for name, health in healths.items()}
+        except OSError:
+            # On a full disk, what was written in vain would take the room that the next run needs.
+            self._discard(written)
+            raise
+        paths = head.sources | head.entities | new_states
         manifest = Manifest(
             generation=self.generation,
             parent_hash=self.ledger.hash_of(self.head.generation),
@@ -205,7 +212,7 @@ class Draft:
             bases=self.bases,
             sources={name: path for name, path in paths.items() if not name.startswith(ENTITY)},
             entities={name: path for name, path in paths.items() if name.startswith(ENTITY)},
-            health=head.health | {name: stored("health", name, health) for name, health in healths.items()},
+            health=head.health | new_healths,
             commit_times=self.commit_times,
             changes=self.changes,
             touched=self.concerned,
@@ -213,9 +220,12 @@ class Draft:
         )
         if self.ledger.append(manifest):
             return True
-        for name in written:
-            storage.delete(name)
+        self._discard(written)
         return False
+
+    def _discard(self, names: list[str]) -> None:
+        for name in names:
+            self.ledger.storage.delete(name)
 
     @property
     def published(self) -> int:

@@ -36,8 +36,9 @@ class Folder:
 
     def take(self, file: Path, name: str) -> None:
         target = self._with_folder(name)
-        shutil.move(file, target)
-        _sync(target, target.parent)
+        with _whole_or_absent(target, target):
+            shutil.move(file, target)
+            _sync(target, target.parent)
 
     def create(self, name: str, content: bytes) -> bool:
         temporary = self._temporary(name, content)
@@ -86,12 +87,23 @@ class Folder:
 
     def _temporary(self, name: str, content: bytes) -> Path:
         temporary = self._with_folder(name).with_name(f".{uuid.uuid4().hex}.tmp")
-        temporary.write_bytes(content)
+        with _whole_or_absent(temporary, self.folder / name):
+            temporary.write_bytes(content)
         return temporary
 
     def _with_folder(self, name: str) -> Path:
         (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+@contextmanager
+def _whole_or_absent(file: Path, known_as: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        file.unlink(missing_ok=True)
+        error.filename = error.filename or str(known_as)
+        raise
 
 
 def _sync(*paths: Path) -> None:

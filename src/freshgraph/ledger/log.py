@@ -1,8 +1,10 @@
 """The chain of manifests. Creating manifest N, only if it is absent, is the whole commit."""
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain
@@ -11,12 +13,17 @@ from typing import TypeVar
 
 from freshgraph.errors import LedgerError, TransientError
 from freshgraph.hashing import checksum, digest
+from freshgraph.ledger.damage import damaged, is_cut_short
 from freshgraph.ledger.health import Health
-from freshgraph.ledger.manifest import FORMAT, Manifest, Segment, SourceState, Stored
+from freshgraph.ledger.manifest import ERASURE_SECRET, FORMAT, Manifest, Segment, SourceState, Stored
 from freshgraph.ledger.storage import Storage
 
 HINT = "latest"
 S = TypeVar("S", bound=Stored)
+
+
+class NewerFormat(LedgerError):
+    """A later release has written to the ledger."""
 
 
 def manifest_name(generation: int) -> str:
@@ -68,7 +75,19 @@ class Ledger:
         for name, path in paths.items():
             if not path.exists():
                 raise self.damaged(name, "is missing or damaged")
+            # A copy that is damaged is only dropped, by `verify_head`.
+            if path.is_relative_to(self.storage.root) and is_cut_short(path):
+                raise self.damaged(name, "is damaged")
         return paths
+
+    def erasure_secret(self) -> str:
+        """With any other, the hashes of erased keys would match nothing."""
+        content = self.storage.get(ERASURE_SECRET)
+        secret = (content or b"").decode(errors="replace").strip()
+        if not re.fullmatch("[0-9a-f]{64}", secret):
+            how = "is missing" if content is None else "is damaged"
+            raise self.damaged(ERASURE_SECRET, f"{how}, and without it erased records would come back")
+        return secret
 
     def changes_since(self, generation: int, head: Manifest) -> Iterator[Manifest]:
         """The later generations that changed the graph, newest first."""
@@ -81,20 +100,22 @@ class Ledger:
         """False if another writer took this generation first."""
         if not self.storage.create(manifest_name(manifest.generation), manifest.model_dump_json().encode()):
             return False
-        self.storage.replace(HINT, str(manifest.generation).encode())
+        with suppress(OSError):  # The commit stands, and the hint may be stale.
+            self.storage.replace(HINT, str(manifest.generation).encode())
         return True
 
     def amend(self, manifest: Manifest) -> None:
         """For an erasure alone, which changes nothing that `hash_of` covers."""
         self.storage.replace(manifest_name(manifest.generation), manifest.model_dump_json().encode(), durable=True)
 
-    def verify_head(self, scratch: Path) -> None:
-        """Raises for the first file in use that is not as it was written."""
+    def verify_head(self, scratch: Path, *, for_rebuild: bool = False) -> None:
+        """Raises for the first file in use that is not as it was written. A rebuild reads only a first change."""
         head, spoilt = self.head(), []
         tables = (
             table for source in head.sources | head.entities for table in self.state(head, source).tables.values()
         )
-        for segment in chain(self.manifest(head.published).changes, *tables):
+        last = self.manifest(head.published)
+        for segment in chain([] if for_rebuild and last.previous_change else last.changes, *tables):
             if checksum(file := self.local([segment], scratch)[segment.path]) == segment.sha256:
                 continue
             if file.is_relative_to(self.storage.root):
@@ -105,13 +126,13 @@ class Ledger:
             raise TransientError(f"{spoilt[0]}, a copy of a ledger file, was damaged and has been dropped. Run again.")
 
     def damaged(self, name: str, how: str) -> LedgerError:
-        return LedgerError(f"The ledger file {self.storage.root}/{name} {how}. Restore it from a backup.")
+        return damaged(self.storage, name, how)
 
     def _parsed(self, generation: int, content: bytes) -> Manifest:
         try:
             document = json.loads(content)
             if document["format"] > FORMAT:
-                raise LedgerError(
+                raise NewerFormat(
                     f"The ledger {self.storage.root} has format {document['format']}, and this release "
                     f"reads up to {FORMAT}. Upgrade freshgraph."
                 )

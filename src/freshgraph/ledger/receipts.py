@@ -3,11 +3,16 @@
 Receipts lie outside the chain of manifests, so that a load never waits for the ledger's writer.
 """
 
+import logging
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from freshgraph.errors import LedgerError
+from freshgraph.ledger.damage import parsed
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
+
+log = logging.getLogger(__name__)
 
 
 class Receipt(Stored):
@@ -40,4 +45,9 @@ class Receipts:
                     yield receipt
 
     def _read(self, name: str) -> Receipt | None:
-        return Receipt.model_validate_json(content) if (content := self.storage.get(name)) else None
+        try:
+            return parsed(self.storage, name, Receipt.model_validate_json)
+        except LedgerError as error:
+            # Receipts are not synced, so a loss of power can cut one short. That must stop no load.
+            log.warning("%s", error)
+            return None

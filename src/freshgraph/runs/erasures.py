@@ -15,6 +15,7 @@ from freshgraph.erasure.preview import count_rows
 from freshgraph.erasure.scope import Scope, find_scope
 from freshgraph.erasure.tables import erase_from_tables
 from freshgraph.errors import TransientError
+from freshgraph.ledger.damage import parsed
 from freshgraph.ledger.draft import Draft, transact
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
@@ -45,7 +46,11 @@ class Note(Stored):
 
 def request(storage: Storage, source: str, keys: list[str], by: str, reason: str) -> str:
     note = Note(id=uuid.uuid4().hex[:24], source=source, keys=keys, by=by, reason=without_keys(reason, keys))
-    note.save(storage)
+    try:
+        note.save(storage)
+    except OSError:
+        storage.delete(f"{_NOTES}/{note.id}")  # Its empty folder would pass for an open erasure.
+        raise
     return note.id
 
 
@@ -61,8 +66,8 @@ def carry_out(run: "Run") -> None:
     with storage.lock("erasure.lock"):
         notes = []
         for name in unfinished(storage):
-            if content := storage.get(f"{_NOTES}/{name}/note.json"):
-                notes.append(Note.model_validate_json(content))
+            if note := parsed(storage, f"{_NOTES}/{name}/note.json", Note.model_validate_json):
+                notes.append(note)
         for note in notes:
             with progress.step("Erasing from the ledger"):
                 transact(run.ledger, run.engine, partial(_erase, note=note, run=run))

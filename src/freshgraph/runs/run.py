@@ -14,6 +14,7 @@ from freshgraph.errors import BatchHeld, FreshgraphError, LoadPending, MissingFi
 from freshgraph.extract.batch import extract_batch
 from freshgraph.extract.position import position_of
 from freshgraph.extract.request import Window, whole_day
+from freshgraph.failures import disk_failure
 from freshgraph.ledger.batches import Batch, Batches
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.log import Ledger
@@ -64,6 +65,8 @@ class Run:
                 with self.open_target(name, writing=True) as target:
                     loader = self.loader(name, target)
                     if rebuild:
+                        # Beside a damaged ledger, the store may be the only whole copy.
+                        self.ledger.verify_head(self.engine.scratch, for_rebuild=True)
                         loader.disown()
                     return loader.catch_up()
             except LoadPending as pending:
@@ -129,9 +132,7 @@ class Run:
         try:
             yield
         except (FreshgraphError, OSError) as raised:
-            error = (
-                raised if isinstance(raised, FreshgraphError) else TransientError(f"{raised}. Mend that and run again.")
-            )
+            error = raised if isinstance(raised, FreshgraphError) else disk_failure(raised)
             self.errors.append(error)
             if error.result:
                 self.result.include(error.result)

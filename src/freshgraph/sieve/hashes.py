@@ -58,6 +58,4 @@ def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
 
 def hash_of(draft: Draft, source: str) -> Sql:
     """Of the column `_key`."""
-    if not (secret := draft.ledger.storage.get(ERASURE_SECRET)):
-        raise draft.ledger.damaged(ERASURE_SECRET, "is missing, and without it erased records would come back")
-    return sql("left(sha256($start || _key), 32)", start=f"{secret.decode().strip()}/{source}/")
+    return sql("left(sha256($start || _key), 32)", start=f"{draft.ledger.erasure_secret()}/{source}/")

@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 
+from freshgraph.ledger.damage import parsed
 from freshgraph.ledger.storage import Storage
 
 Header = tuple[str, ...]
@@ -32,8 +33,8 @@ class Headers:
         return [name for name in self._names if name <= _name(read_at)]
 
     def _read(self, names: list[str]) -> set[Header]:
-        files = (self._storage.get(f"{self._folder}/{name}") or b"[]" for name in names)
-        return {tuple(header) for file in files for header in json.loads(file)}
+        files = (parsed(self._storage, f"{self._folder}/{name}", json.loads) or [] for name in names)
+        return {tuple(header) for file in files for header in file}
 
 
 def _name(read_at: datetime) -> str:

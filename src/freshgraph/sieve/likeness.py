@@ -13,6 +13,7 @@ from freshgraph.compiler.cells import cell_column
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, joined, sql
 from freshgraph.errors import SourceError
+from freshgraph.ledger.damage import parsed
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ERASURES, Stored
 from freshgraph.sieve.hashes import hash_of, keep_hashes
@@ -66,7 +67,8 @@ def shapes_of(draft: Draft, mapping: Mapping) -> list[Shape]:
     if not mapping.keyless or mapping.source_name not in draft.state(ERASURES).erased_from:
         return []
     storage, folder = draft.ledger.storage, f"shapes/{mapping.source_name}"
-    return [Shape.model_validate_json(storage.get(f"{folder}/{name}") or b"") for name in storage.children(folder)]
+    shapes = (parsed(storage, f"{folder}/{name}", Shape.model_validate_json) for name in storage.children(folder))
+    return list(filter(None, shapes))
 
 
 def remember_likeness(draft: Draft, source: str, keys: list[str]) -> None:

@@ -16,6 +16,7 @@ from freshgraph.compiler.names import Names, term
 from freshgraph.config.vocabulary import PREFIXES
 from freshgraph.engine.sql import Sql
 from freshgraph.errors import TargetMismatch, TransientError, UsageError
+from freshgraph.failures import lack_of_room
 from freshgraph.quadify.nquads import as_file
 from freshgraph.targets.protocol import Limits, Load, Marker
 from freshgraph.targets.query import Answer, answer_of, evaluate
@@ -161,6 +162,8 @@ class OxigraphTarget:
         try:
             self.store = ox.Store(self.path)
         except OSError as error:
+            if lack_of_room(error):
+                raise
             raise TransientError(
                 f"The store {self.path} cannot be opened: {error}. If another program has it open, close that."
             ) from error

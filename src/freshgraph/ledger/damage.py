@@ -1,0 +1,38 @@
+"""Telling a ledger file that was cut short, and what to say of it."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from freshgraph.errors import LedgerError
+from freshgraph.ledger.storage import Storage
+
+T = TypeVar("T")
+_PARQUET_MARK = b"PAR1"
+
+
+def damaged(storage: Storage, name: str, how: str) -> LedgerError:
+    folder = name.partition("/")[0]
+    otherwise = {
+        "batches": ", or delete its folder and read the source again",
+        "erasing": ", or delete its folder and repeat the erasure",
+        "loads": ", or delete it: only figures of freshness rest on it",
+    }.get(folder, "")
+    return LedgerError(f"The ledger file {storage.root}/{name} {how}. Restore it from a backup{otherwise}.")
+
+
+def parsed(storage: Storage, name: str, parse: Callable[[bytes], T]) -> T | None:
+    """None only if there is no such file. An empty one is damaged."""
+    content = storage.get(name)
+    try:
+        return None if content is None else parse(content)
+    except ValueError as error:
+        raise damaged(storage, name, "cannot be parsed") from error
+
+
+def is_cut_short(parquet: Path) -> bool:
+    with parquet.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - len(_PARQUET_MARK), 0))
+        return size <= len(_PARQUET_MARK) or file.read() != _PARQUET_MARK
