@@ -193,3 +193,8 @@ def test_a_stream_needs_a_key(ws):
     deliver(ws, "events", event("c", 1, {"name": "a"}))
     with pytest.raises(UsageError, match="primary_key"):
         ws.project.extract("crm")
+
+
+def test_what_is_no_number_under_a_double_is_text(read):
+    rows = read(wrapped(typed("double"), 'a "b"'), wrapped(typed("float"), [1]))
+    assert cells(rows) == [('a "b"', Kind.TEXT), ("[1]", Kind.TEXT)]

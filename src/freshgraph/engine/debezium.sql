@@ -69,9 +69,10 @@ CREATE MACRO time_cell(v, per_micro, micros) AS  -- MySQL's TIME is also a lengt
         as_cell(coalesce(CAST(to_microseconds(n) AS VARCHAR), bare(v)), if(n BETWEEN 0 AND 86399999999, 8, 0)))[1];
 CREATE MACRO zoned_cell(v) AS
     as_cell(coalesce(instant_text(calendar_time(utc(TRY_CAST(bare(v) AS TIMESTAMPTZ)))), '(' || bare(v) || ')'), 6);
-CREATE MACRO double_cell(v) AS as_cell(coalesce(double_text(TRY_CAST(bare(v) AS DOUBLE)), bare(v)), 3);
-CREATE MACRO float_cell(v) AS
-    as_cell(coalesce(double_text(CAST(CAST(TRY_CAST(bare(v) AS FLOAT) AS VARCHAR) AS DOUBLE)), bare(v)), 3);
+CREATE MACRO double_or_text(parsed, v) AS  -- a typed cell's text is written unescaped
+    CASE WHEN parsed IS NULL THEN as_cell(nullif(bare(v), ''), 0) ELSE as_cell(double_text(parsed), 3) END;
+CREATE MACRO double_cell(v) AS double_or_text(TRY_CAST(bare(v) AS DOUBLE), v);
+CREATE MACRO float_cell(v) AS double_or_text(CAST(CAST(TRY_CAST(bare(v) AS FLOAT) AS VARCHAR) AS DOUBLE), v);
 CREATE MACRO bytes_cell(v) AS
     list_transform([hex(TRY(from_base64(bare(v))))], lambda digits:
         CASE WHEN digits IS NULL THEN as_cell(bare(v), 0) ELSE as_cell(nullif(digits, ''), 9) END)[1];
