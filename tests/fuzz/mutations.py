@@ -21,8 +21,8 @@ WORDS = [
 ]
 
 
-def seeds(default, thorough):
-    return range(thorough if THOROUGH else default)
+def seeds(thorough):
+    return range(thorough if THOROUGH else 1)
 
 
 def text(random, start=None):

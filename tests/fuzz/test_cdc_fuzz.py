@@ -46,7 +46,7 @@ def some_line(random, nth, schemas):
     return mutations.spoilt(random, line.encode()).decode(errors="replace") if random.random() < 0.1 else line
 
 
-@pytest.mark.parametrize("seed", mutations.seeds(1, 30))
+@pytest.mark.parametrize("seed", mutations.seeds(30))
 def test_any_events(ws, seed):
     random = Random(seed)
     stream(ws, COLUMNS, extract=debezium(events_of="firms"), guards={"max_rejected": 1, "max_withdrawn": 1})

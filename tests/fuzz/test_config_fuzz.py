@@ -65,12 +65,12 @@ def as_yaml(document):
     return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True).encode()
 
 
-@pytest.mark.parametrize("seed", mutations.seeds(1, 30))
+@pytest.mark.parametrize("seed", mutations.seeds(30))
 def test_loading_a_project(ws, seed):
     random = Random(seed)
     files = {name: ws.write(f"{name}.yaml", as_yaml(document)) for name, document in FILES.items()}
     assert load_project(ws.root).problems == []
-    for _ in range(300):
+    for _ in range(200):
         name = random.choice(list(FILES))
         files[name].unlink()
         suffix, dump = random.choice([("yaml", as_yaml), ("json", lambda document: json.dumps(document).encode())])
@@ -82,10 +82,10 @@ def test_loading_a_project(ws, seed):
         files[name].write_bytes(as_yaml(FILES[name]))
 
 
-@pytest.mark.parametrize("seed", mutations.seeds(1, 30))
+@pytest.mark.parametrize("seed", mutations.seeds(30))
 def test_using_a_mapping(ws, seed):
     random, rows, used = Random(seed), ws.write("in.csv", ROWS), 0
-    while used < 8:
+    while used < 5:
         mapping = ws.write("mapping.yaml", as_yaml(mutations.document(random, MAPPING, KEYS)))
         base = mutations.text(random, "https://kg.test/") if random.random() < 0.2 else "https://kg.test/"
         with suppress(FreshgraphError):

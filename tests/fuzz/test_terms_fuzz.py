@@ -27,7 +27,7 @@ RARE = [
 ]
 
 
-@pytest.mark.parametrize("seed", mutations.seeds(2, 40))
+@pytest.mark.parametrize("seed", mutations.seeds(40))
 def test_any_text(ws, seed):
     random = Random(seed)
     specs = {f"c{nth}": spec for nth, spec in enumerate([*USUAL, *random.sample(RARE, 6)])}

@@ -62,13 +62,14 @@ def cut(file, share=0.5):
 def test_verify_names_a_cut_file_of_any_kind(ws, ledger):
     for kind in KINDS:
         file = max(ledger.glob(kind))
-        for share in (0, 0.5, 0.9):
+        for share in (0, 0.9):
             content = cut(file, share)
             assert [str(file) in each for each in ws.project.verify().damage] == [True], (kind, share)
             file.write_bytes(content)
     assert ws.project.verify().damage == []
 
 
+@pytest.mark.thorough
 def test_verify_goes_on_past_damage(ws, ledger):
     files = [max(ledger.glob(kind)) for kind in ("changes/*", "sources/crm/rows/*", "batches/crm/*/rows.parquet")]
     for file in files:

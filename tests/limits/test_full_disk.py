@@ -20,7 +20,8 @@ def test_a_run_that_cannot_write_loses_nothing(loaded):
     assert_whole_and_working(loaded)
 
 
-@pytest.mark.parametrize("name", ["out.nq", pytest.param("out.nq.gz", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["out.nq", "out.nq.gz"])
 def test_an_output_that_does_not_fit_leaves_the_old_one(ws, name):
     out, file = ws.write(f"out/{name}", "old"), ws.write("in.csv", MANY)
     message = refusal(ws, "quadify", ws.mapping(), file, "-o", out, file_size=20_000)

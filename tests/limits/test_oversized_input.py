@@ -57,10 +57,10 @@ SWELLS = "unzips to over 200 times its size", "Check what wrote it"
 FILES = {
     "huge cell": ("csv", lambda: "id,name\n1," + "x" * 40 * MB, ":2:", *LONG_LINE),
     "gzip bomb": ("csv.gz", lambda: gzip_bomb(b"id,name\n", b"1,a\n"), *SWELLS),
-    "zip bomb": ("xlsx", lambda: workbook(*[b"<row></row>" * 100_000] * 20), *SWELLS),
-    "huge cell in Parquet": ("parquet", lambda: parquet("x" * 20 * MB), 'row 1: a value of "name" is over', "Shorten"),
 }
 MORE_FILES = {
+    "zip bomb": ("xlsx", lambda: workbook(*[b"<row></row>" * 100_000] * 20), *SWELLS),
+    "huge cell in Parquet": ("parquet", lambda: parquet("x" * 20 * MB), 'row 1: a value of "name" is over', "Shorten"),
     "huge cell of many lines": ("csv", lambda: 'id,name\n1,"' + "xxxxxxxxx\n" * 10 * MB + '"\n', ":2:", "16,000,000"),
     "huge cell in JSON": ("jsonl", lambda: json.dumps({"id": 1, "name": "x" * 100 * MB}), ":1:", *LONG_LINE),
     "huge list in Parquet": ("parquet", lambda: parquet([f"{n:0100}" for n in range(200_000)]), "row 1", "Shorten"),
@@ -69,7 +69,7 @@ MORE_FILES = {
     "gzip bomb of JSON": ("jsonl.gz", lambda: gzip_bomb(b"", b'{"id":1,"name":"a"}\n'), *SWELLS),
     "gzip bomb as a workbook": ("xlsx.gz", lambda: gzip_bomb(b"PK", b"\0"), *SWELLS),
     "larger zip bomb": ("xlsx", lambda: workbook(*[b" " * MB] * 600), "over 500,000,000 bytes", "Save it as CSV"),
-    "zip bomb that hides its size": (
+    "understated zip bomb": (
         "xlsx",
         understated_workbook,
         "not a complete xlsx file",
@@ -127,10 +127,8 @@ def test_a_line_of_json_is_set_aside_and_its_record_stays(loaded, value, cause):
     assert_whole_and_working(loaded)
 
 
-@pytest.mark.parametrize(
-    "value",
-    [pytest.param(DEEP, id="deep"), pytest.param('{"a":' * MB + "1" + "}" * MB, id="deep objects", marks=thorough)],
-)
+@thorough
+@pytest.mark.parametrize("value", [DEEP, '{"a":' * MB + "1" + "}" * MB], ids=["lists", "objects"])
 def test_deep_json_in_a_cell_is_not_followed(ws, value):
     mapping = ws.mapping(derive={"name": {"path": "doc.a"}})
     rows = [(1, value), (2, '{"a": "Bo"}')]
@@ -152,7 +150,8 @@ EVENTS = {
 }
 
 
-@pytest.mark.parametrize("case", ["deep", *(pytest.param(name, marks=thorough) for name in list(EVENTS)[1:])])
+@thorough
+@pytest.mark.parametrize("case", EVENTS)
 def test_an_event_becomes_a_gap_and_the_stream_goes_on(ws, case):
     content, cause = EVENTS[case]
     stream(ws)

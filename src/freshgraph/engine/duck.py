@@ -178,7 +178,9 @@ def open_engine(memory: int = 1_500_000_000) -> Iterator[Engine]:
                 raise disk_failure(error) from error
             except duckdb.OutOfMemoryException as error:
                 if "max_temp_directory_size" in str(error):
-                    raise no_room(scratch, "a step has filled the disk with what does not fit in memory") from error
+                    raise no_room(
+                        str(scratch), "a step has filled the disk with what does not fit in memory"
+                    ) from error
                 raise FreshgraphError(
                     f"A step needed more than the {memory / 1e9:g} GB allowed; nothing was changed by it. "
                     'In a project, raise "memory:" in freshgraph.yaml. Very long cells and very large sets need most.'
