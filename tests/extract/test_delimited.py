@@ -128,13 +128,13 @@ def test_a_name_matches_one_that_looks_the_same(read, write):
         read("a.csv", columns=["a b"])
 
 
-def test_a_last_row_of_totals_is_read_with_a_warning(read, write, caplog):
-    write("a.csv", "id,name\nTotal,a\n2,Total\n")
-    read("a.csv")
-    assert not caplog.text
+def test_only_a_last_row_can_be_one_of_totals(read, write):
+    for last in ("2,Total\n", '2,"In\nTotal"\n'):
+        write("a.csv", "id,name\nTotal,a\n" + last)
+        assert read("a.csv")["_fault"] == [None, None]
     write("a.csv", PLAIN + '"Grand Total",2\r\n,\r\n')
-    assert read("a.csv").texts == [*ROWS, ("Grand Total", "2")]
-    assert 'a.csv: the last row starts with "Grand Total"' in caplog.text
+    *faults, last = read("a.csv")["_fault"]
+    assert faults == [None] * len(ROWS) and "totals" in last
 
 
 def test_a_stated_delimiter_is_the_only_one_tried(read, write):

@@ -59,10 +59,10 @@ def test_two_sheets_that_fit_need_a_choice(read, save):
         read("a.xlsx", sheet="Other")
 
 
-def test_a_last_row_of_totals_is_read_with_a_warning(read, save, caplog):
+def test_a_last_row_of_totals_is_set_aside(read, save):
     save(Data=[*TABLE, ["Total", 1]])
-    assert len(read("a.xlsx").records) == 2
-    assert 'a.xlsx[Data]: the last row starts with "Total"' in caplog.text
+    first, last = read("a.xlsx")["_fault"]
+    assert first is None and "totals" in last
 
 
 def test_an_empty_workbook_has_no_rows(read, save):

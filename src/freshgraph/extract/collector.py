@@ -15,6 +15,7 @@ from freshgraph.errors import SourceError
 from freshgraph.extract.columns import Columns, blank
 from freshgraph.extract.limits import MAX_CELL_BYTES, refusal_in, unless_too_long
 from freshgraph.extract.request import Request
+from freshgraph.extract.totals import with_last_rows_set_aside
 from freshgraph.progress import Advance
 
 BATCH_CELLS = 400_000
@@ -39,6 +40,8 @@ class Collector:
         self.columns = Columns(request.mapping, request.earlier)
         self.unreadable: dict[str, str] = {}
         """The files of a stream that could not be read to their end, and why."""
+        self.ending_in_totals: list[str] = []
+        """The places whose last row starts as a row of totals does."""
         self.since: datetime | None = None
         self.reached: datetime | None = None
         """The moments between which a source gave its net change."""
@@ -107,6 +110,8 @@ class Collector:
         else:
             spool = ["FROM spooled_rows"] if self._spooled or not self._queries else []
             rows = joined([*self._queries, *spool], " UNION ALL ")
+        if self.ending_in_totals:
+            rows = with_last_rows_set_aside(rows, self.ending_in_totals)
         if self.request.limit is not None:
             self.engine.table("sampled_rows", "FROM ($rows) LIMIT $limit", rows=rows, limit=self.request.limit)
             rows = Sql("FROM sampled_rows")

@@ -1,7 +1,5 @@
 """From a source's header to the mapping's columns."""
 
-import logging
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,13 +13,11 @@ from freshgraph.config.values import fold
 from freshgraph.engine.sql import Sql, all_of, joined, sql
 from freshgraph.errors import SourceError
 
-log = logging.getLogger(__name__)
 HEADER_ROWS = 100
 MAX_SOURCE_COLUMNS = 16_384
 FILLED = r"[^\s\pZ]"
 _MAX_LISTED = 60
 _MAX_RENAMINGS = 6
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|(sum|summe|gesamt|totale|totaal):?")
 
 
 @dataclass(frozen=True)
@@ -102,16 +98,6 @@ class Columns:
             )
             error.missing = tuple(missing)
             raise error
-
-    def warn_of_totals(self, place: str, last_row: Iterable[object]) -> None:
-        """Only a warning, since Total may be a record's name."""
-        label = next((text for value in last_row if value is not None and (text := str(value).strip())), "")
-        if _TOTAL.fullmatch(label.lower()) and not self.mapping.filter:
-            log.warning(
-                '%s: the last row starts with "%s" and is read as data. If it holds totals, leave it out by "filter:".',
-                place,
-                label,
-            )
 
     def limit_width(self, place: str, width: int) -> None:
         if width > MAX_SOURCE_COLUMNS:

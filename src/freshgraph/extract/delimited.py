@@ -19,6 +19,7 @@ from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS, Columns
 from freshgraph.extract.files import SourceFile
 from freshgraph.extract.text_spool import TextSpool
+from freshgraph.extract.totals import starts_like_totals
 
 _DELIMITERS = ",;\t|"
 _HEADER_CHARS = 1_000_000
@@ -63,7 +64,9 @@ def _read_file(spool: TextSpool, file: SourceFile) -> None:
         if collector.full:
             return
         last = _last_line(block, header.delimiter) or last
-    collector.columns.warn_of_totals(file.place, last.replace('"', "").split(header.delimiter))
+    ends_a_longer_value = last.count('"') % 2
+    if not ends_a_longer_value and starts_like_totals(last.replace('"', "").split(header.delimiter)):
+        collector.ending_in_totals.append(file.place)
 
 
 def _last_line(text: str, delimiter: str) -> str:

@@ -19,6 +19,7 @@ from freshgraph.engine.sql import Sql, all_of, any_of, joined, literal, sql
 from freshgraph.errors import SourceError, UsageError
 from freshgraph.extract.expressions import parse_expression, text_column
 from freshgraph.extract.limits import MAX_DEPTH, too_deep
+from freshgraph.extract.totals import is_other_fault
 
 ITEM = "item"
 STEPS_AT_ONCE = 20
@@ -104,7 +105,7 @@ class Derivation:
             self.engine.define("nested")
         rows = self._items() if self.mapping.each else Sql("input_rows")
         if self.mapping.derive or self.mapping.filter:
-            doubts = "_fault IS NOT NULL AS _filter_in_doubt, _fault IS NOT NULL AS _end_in_doubt"
+            doubts = f"{is_other_fault(Sql('_fault'))} AS _filter_in_doubt, _fault IS NOT NULL AS _end_in_doubt"
             rows = Sql(f"(SELECT *, {doubts} FROM {rows})")
         present = {*self.inputs.columns, *([ITEM] if self.mapping.each else [])}
         self.engine.view("source_rows", f"FROM {rows}")

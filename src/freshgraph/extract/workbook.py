@@ -27,6 +27,7 @@ from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import HEADER_ROWS
 from freshgraph.extract.files import SourceFile
 from freshgraph.extract.objects import add_objects, cell_of_object
+from freshgraph.extract.totals import starts_like_totals
 from freshgraph.extract.unzipping import is_swollen, swelling
 
 MAX_BYTES = 500_000_000
@@ -152,4 +153,5 @@ def _add(collector: Collector, place: str, table: _Table) -> None:
     while not collector.full and (batch := list(islice(rows, collector.batch_rows(len(table.header))))):
         add_objects(collector, place, table.header, positions, batch, first)
         first, last = first + len(batch), next(filter(any, reversed(batch)), last)
-    collector.columns.warn_of_totals(place, last)
+    if not collector.full and starts_like_totals(last):
+        collector.ending_in_totals.append(place)

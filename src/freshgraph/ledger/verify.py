@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from freshgraph import progress
+from freshgraph.engine.scratch import scratch_folder
 from freshgraph.errors import LedgerError
 from freshgraph.hashing import checksum
 from freshgraph.ledger.batches import Batches
@@ -106,18 +105,18 @@ class _Verifier:
                     ledger.erasure_secret()
 
     def _check_segment(self, segment: Segment) -> None:
-        with self._noting(), TemporaryDirectory(prefix="freshgraph-") as scratch:
+        with self._noting(), scratch_folder() as scratch:
             # With no checksum given, a bucket's own file is fetched, and not a copy of it.
-            [file] = self.storage.local({segment.path: None}, Path(scratch))
+            [file] = self.storage.local({segment.path: None}, scratch)
             if not file.exists():
                 raise self.ledger.damaged(segment.path, "is missing")
             if checksum(file) != segment.sha256:
                 raise self.ledger.damaged(segment.path, "is damaged")
 
     def _check_batch(self, batches: Batches, batch_id: str) -> None:
-        with self._noting(), TemporaryDirectory(prefix="freshgraph-") as scratch:
+        with self._noting(), scratch_folder() as scratch:
             # One that has been applied meanwhile loses its description first.
-            if batches.get(batch_id) and not batches.rows(batch_id, Path(scratch)).exists() and batches.get(batch_id):
+            if batches.get(batch_id) and not batches.rows(batch_id, scratch).exists() and batches.get(batch_id):
                 raise self.ledger.damaged(f"{batches.folder}/{batch_id}/rows.parquet", "is missing")
 
     def _parse_all_in(self, folder: str) -> None:
