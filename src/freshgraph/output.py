@@ -47,7 +47,7 @@ class _Named(io.FileIO):
     """A write that fails says which file it was for, as opening one does."""
 
     def __init__(self, path: Location, known_as: Location) -> None:
-        super().__init__(path, "wb")
+        super().__init__(os.fspath(path), "wb")
         self._known_as = os.fspath(known_as)
 
     def write(self, data: Any, /) -> int:

@@ -21,12 +21,25 @@ def test_a_respelt_key_holds_its_batch_until_someone_decides(ws, known, new):
     assert ws.quads() != before
 
 
-def test_a_part_of_a_key_in_watermark_mode(ws):
+@pytest.mark.parametrize(
+    ("known", "new", "column"),
+    [("1,a", "1.0,a", "id"), ("1.0,2", "1,2", "id"), ("1,2", "1,2.0", "name"), ("1.0,2.0", "1,2", "id")],
+)
+def test_a_part_of_a_key_in_watermark_mode(ws, known, new, column):
     extract = {"mode": "watermark", "path": "data/crm.csv", "modified_at": "at"}
     ws.mapping(primary_key=["id", "name"], extract=extract)
-    poll(ws, f"1,a,{DAY1}")
-    with pytest.raises(BatchHeld, match="only by a final"):
-        poll(ws, f"1.0,a,{DAY2}")
+    poll(ws, f"{known},{DAY1}")
+    with pytest.raises(BatchHeld, match=f'only by a final .*"{column}"'):
+        poll(ws, f"{new},{DAY2}")
+
+
+def test_an_erased_key_does_not_return_respelt(ws):
+    ws.mapping()
+    ws.snapshot(DAY1, table("1,a", "x,b"))
+    ws.project.erase("crm", 1, reason="asked")
+    with pytest.raises(BatchHeld, match="differ from erased ones"):
+        ws.snapshot(DAY2, table("1.0,a", "x,b"))
+    assert ws.values() == ["b"]
 
 
 def test_a_respelt_reference_holds_its_batch(ws):

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from freshgraph.errors import BatchHeld, LedgerError
+from freshgraph.errors import BatchHeld, FreshgraphError, LedgerError
 from tests.limits.capped import assert_says, assert_whole_and_working, refusal
 from tests.promises.helpers import DAY1, DAY2, DAY3, table
 from tests.support.workspace import Workspace
@@ -124,3 +124,30 @@ def test_a_rebuild_from_a_damaged_ledger_leaves_the_store_alone(ws, ledger):
     cut(max(ledger.glob("changes/*")))
     ws.project.rebuild()
     assert ws.quads() == before
+
+
+def test_a_ledger_that_is_not_there_is_not_sound_and_empties_no_store(ws, ledger):
+    before = ws.quads()
+    shutil.rmtree(ledger)
+    assert ["has no manifests" in each for each in ws.project.verify().damage] == [True]
+    with pytest.raises(LedgerError, match="has no manifests"):
+        ws.project.rebuild()
+    assert ws.quads() == before
+
+
+def test_another_ledgers_erasure_key_brings_nothing_back(ws, ledger):
+    (ledger / "erasure.key").write_text("ab" * 32)
+    assert ["erasure.key" in each for each in ws.project.verify().damage] == [True]
+    with pytest.raises(LedgerError, match="another ledger's"):
+        ws.snapshot(DAY2, table("1,a", "2,b"), "tags")
+
+
+def test_an_erasure_that_lost_its_note_does_not_pass_for_done(ws, ledger):
+    store = ws.root / "state/graph"
+    shutil.rmtree(store)
+    store.touch()
+    with pytest.raises(FreshgraphError):
+        ws.project.erase("crm", 1, reason="asked")
+    shutil.rmtree(ledger / "erasing")
+    with pytest.raises(LedgerError, match=r"note\.json is missing"):
+        ws.project.erase("crm", 1, reason="asked")

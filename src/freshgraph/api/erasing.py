@@ -66,7 +66,10 @@ class Erasing(Base):
         mapping = stored.mapping if stored else self.config.mapping(source)
         for spelling in spellings(draft, mapping, list(map(str, key))):
             found = preview(draft, find_scope(draft, self.config.mappings, source, [spelling]))
-            if found.finds_anything or erased_among(draft, source, sql("SELECT $key AS _key", key=spelling)):
+            if found.finds_anything:
+                return spelling, found
+            if erased_among(draft, source, sql("SELECT $key AS _key", key=spelling)):
+                procedure.require_notes(draft, source)
                 return spelling, found
         wanted = f"the value of {', then '.join(mapping.primary_key)}, as the source spells it"
         raise UsageError(

@@ -35,8 +35,8 @@ class Property(Model):
     """Tags text."""
     format: TimeFormats = ()
     """A date's spellings, tried in order: strptime codes such as `"%d/%m/%Y"`; `spreadsheet` or `spreadsheet_1904` for
-    serial numbers; or `epoch_` with `days`, `seconds`, `millis`, `micros` or `nanos`. Day-first and month-first
-    spellings cannot be mixed."""
+    serial numbers; or `epoch_` with `days`, `seconds`, `millis`, `micros` or `nanos`. No two may differ only
+    in the order of day, month and year."""
     references: Name | None = None
     """The source whose one-column key this column holds."""
     split: Text | None = None

@@ -96,13 +96,13 @@ def _time_format(text: str) -> str:
 
 
 def _one_order(formats: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    by_look: dict[str, str] = {}
     # Without a context they come from the ledger, whose old mappings must stay readable.
-    orders = {"".join(re.findall("%-?([dmy])", each.replace("%Y", "%y"))): each for each in formats if info.context}
-    for day_first, month_first in ("dmy", "mdy"), ("ydm", "ymd"):
-        if day_first in orders and month_first in orders:
+    for each in formats if info.context else ():
+        other = by_look.setdefault(re.sub("%-?[dmy]", "00", each), each)
+        if other.replace("%-", "%") != each.replace("%-", "%"):
             raise invalid(
-                f'"{orders[day_first]}" has the day first and "{orders[month_first]}" the month, '
-                "so 03/04 could be read as either of two days.",
+                f'"{other}" and "{each}" fit the same texts, so one text could be read as either of two days.',
                 'Keep the one that the source uses. If another column tells which, choose under "derive:".',
             )
     return formats

@@ -16,7 +16,7 @@ def damaged(storage: Storage, name: str, how: str) -> LedgerError:
     folder = name.partition("/")[0]
     otherwise = {
         "batches": ", or delete its folder and read the source again",
-        "erasing": ", or delete its folder and repeat the erasure",
+        "erasing": ". Without it, that erasure stays open, and its records stay in earlier generations' changes",
         "loads": ", or delete it: only figures of freshness rest on it",
     }.get(folder, "")
     return LedgerError(f"The ledger file {storage.root}/{name} {how}. Restore it from a backup{otherwise}.")

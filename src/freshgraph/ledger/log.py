@@ -80,12 +80,12 @@ class Ledger:
                 raise self.damaged(name, "is damaged")
         return paths
 
-    def erasure_secret(self) -> str:
+    def erasure_secret(self, erasures: SourceState) -> str:
         """With any other, the hashes of erased keys would match nothing."""
         content = self.storage.get(ERASURE_SECRET)
         secret = (content or b"").decode(errors="replace").strip()
-        if not re.fullmatch("[0-9a-f]{64}", secret):
-            how = "is missing" if content is None else "is damaged"
+        if not re.fullmatch("[0-9a-f]{64}", secret) or erasures.secret_digest not in ("", digest(secret)):
+            how = "is missing" if content is None else "is damaged or another ledger's"
             raise self.damaged(ERASURE_SECRET, f"{how}, and without it erased records would come back")
         return secret
 
@@ -108,9 +108,17 @@ class Ledger:
         """For an erasure alone, which changes nothing that `hash_of` covers."""
         self.storage.replace(manifest_name(manifest.generation), manifest.model_dump_json().encode(), durable=True)
 
+    def emptiness(self) -> LedgerError:
+        return LedgerError(
+            f"The ledger {self.storage.root} has no manifests. "
+            'Check "ledger:" in freshgraph.yaml, or restore it from a backup. In a new project, refresh first.'
+        )
+
     def verify_head(self, scratch: Path, *, for_rebuild: bool = False) -> None:
         """Raises for the first file in use that is not as it was written. A rebuild reads only a first change."""
         head, spoilt = self.head(), []
+        if for_rebuild and not head.generation:
+            raise self.emptiness()
         tables = (
             table for source in head.sources | head.entities for table in self.state(head, source).tables.values()
         )

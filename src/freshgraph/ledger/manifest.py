@@ -96,6 +96,8 @@ class SourceState(Stored):
     """In the state of ERASURES, the generation of the last one."""
     erased_from: list[str] = []
     """There too, the sources that have had any."""
+    secret_digest: str = ""
+    """There too, what tells this ledger's ERASURE_SECRET from any other."""
 
     @property
     def config(self) -> object:

@@ -44,6 +44,8 @@ class _Verifier:
         names = (name.removesuffix(".json") for name in self.storage.children("manifests"))
         present = sorted(int(name) for name in names if name.isdecimal())
         last = max([*present, int(hint) if hint.isdigit() else 0])
+        if not last:
+            self._note(self.ledger.emptiness())
         self._note_gaps([0, *present, last + 1])
         if head := self._follow_chain(present):
             self._read_states(head)
@@ -102,7 +104,7 @@ class _Verifier:
                     with self._noting():
                         ledger.state(ledger.manifest(generation), name)
                 if state.erased_in:
-                    ledger.erasure_secret()
+                    ledger.erasure_secret(state)
 
     def _check_segment(self, segment: Segment) -> None:
         with self._noting(), scratch_folder() as scratch:

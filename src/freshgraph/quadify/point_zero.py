@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from freshgraph.compiler.cells import Kind, cell_column
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.duck import Engine
-from freshgraph.engine.sql import Sql, joined, sql
+from freshgraph.engine.sql import Sql, identifier, joined, sql
 from freshgraph.ledger.draft import Draft
+from freshgraph.ledger.manifest import ERASURES
+from freshgraph.sieve.hashes import erased_among
 from freshgraph.sieve.references import references_in
 
 log = logging.getLogger(__name__)
@@ -20,11 +22,20 @@ _ALL_END_SO = r"""
     SELECT $column, min(text) FROM (SELECT $cell.text, $cell.kind FROM $rows WHERE $cell.text IS NOT NULL LIMIT $sample)
     HAVING bool_and(kind = $is_text AND regexp_full_match(text, '-?\d+\.0'))
 """
-# Any parts of a composite key may have gained it; only the last is tried for having lost it.
-_OTHER_SPELLING = r"""
-    SELECT _key AS written, CASE WHEN regexp_matches(_key, '(^|/)-?\d+\.0(/|$$)')
-        THEN regexp_replace(_key, '(\d)\.0(/|$$)', '\1\2', 'g') ELSE _key || '.0' END AS _key
-    FROM $new WHERE regexp_matches(_key, '(^|/)-?\d+(\.0/|\.0$$|$$)')
+# Of a composite key's parts, each is tried alone, and then all together.
+_OTHER_SPELLINGS = r"""
+    WITH numbered AS (
+        SELECT _key AS written, string_split(_key, '/') AS parts, list_transform(parts, lambda part: CASE
+            WHEN regexp_full_match(part, '-?\d+\.0') THEN left(part, length(part) - 2)
+            WHEN regexp_full_match(part, '-?\d+') THEN part || '.0' ELSE part END) AS others
+        FROM $new WHERE regexp_matches(_key, '(^|/)-?\d+(\.0)?(/|$$)')
+    )
+    SELECT written, nth, unnest(list_distinct([
+        array_to_string(list_transform(parts, lambda part, n: if(n = nth, others[n], part)), '/'),
+        array_to_string(list_transform(parts, lambda part, n: if(
+            ends_with(part, '.0') = ends_with(parts[nth], '.0'), others[n], part)), '/')
+    ])) AS _key
+    FROM numbered, range(1, $width + 1) AS positions(nth) WHERE parts[nth] <> others[nth]
 """
 _REFERRED = r"""
     SELECT DISTINCT written, left(written, length(written) - 2) AS _key
@@ -52,12 +63,19 @@ def respelt_keys(draft: Draft, mapping: Mapping, *, one_batch: bool) -> Iterator
     source = mapping.source_name
     segments = draft.segments(source, "aliases")
     new = [each for each in segments if each.generation == draft.generation]
-    if mapping.keyless or not new or new == segments:
+    is_first = new == segments and source not in draft.state(ERASURES).erased_from
+    if mapping.keyless or not new or is_first:
         return
-    if draft.engine.table("respelt", _OTHER_SPELLING, new=draft.read(new)):
+    columns = mapping.key_columns
+    if draft.engine.table("respelt", _OTHER_SPELLINGS, new=draft.read(new), width=len(columns)):
         known = sql("FROM respelt SEMI JOIN $aliases AS known USING (_key)", aliases=draft.scan(source, "aliases"))
-        found = Sql(f"{known} ANTI JOIN batch USING (_key)") if one_batch else known
-        yield from _objection(draft.engine, found, "new key(s) differ from known ones", mapping.key_columns[-1])
+        found = {"known": Sql(f"{known} ANTI JOIN batch USING (_key)") if one_batch else known}
+        if erased := erased_among(draft, source, Sql("FROM respelt")):
+            found["erased"] = sql("FROM respelt WHERE _key IN $erased", erased=erased)
+        for kind, rows in found.items():
+            [(count, nth)] = draft.engine.rows(f"SELECT count(DISTINCT written), min(nth) FROM ({rows})")
+            if count:
+                yield _objection(f"{count:,} new key(s) differ from {kind} ones", columns[nth - 1])
 
 
 def respelt_references(draft: Draft, mapping: Mapping) -> Iterator[str]:
@@ -69,18 +87,18 @@ def respelt_references(draft: Draft, mapping: Mapping) -> Iterator[str]:
                 " ANTI JOIN $aliases AS exact ON exact._key = respelt.written",
                 aliases=draft.scan(each.target, "aliases"),
             )
-            what = f"value(s) of {each.column} name no record, and differ from keys of {each.target}"
-            yield from _objection(draft.engine, found, what, each.column)
+            if count := draft.engine.value(f"SELECT count(*) FROM ({found})"):
+                what = f"{count:,} value(s) of {each.column} name no record, and differ from keys of {each.target}"
+                yield _objection(what, each.column)
 
 
-def _objection(engine: Engine, found: Sql, what: str, column: str) -> Iterator[str]:
+def _objection(what: str, column: str) -> str:
     """It quotes no key, since its review would keep that past an erasure."""
-    if count := engine.value(f"SELECT count(*) FROM ({found})"):
-        yield f"{count:,} {what} only by a final .0, as 7.0 does from 7. {_remedy(column)}"
+    return f"{what} only by a final .0, as 7.0 does from 7. {_remedy(column)} Approve if the new spelling is meant."
 
 
 def _remedy(column: str) -> str:
     return (
-        "pandas and spreadsheets can add or drop that when they save numbers. "
-        f"Save the column as text, or take it off under \"derive:\" with regexp_replace({column}, '[.]0$', '')."
+        "pandas and spreadsheets can add or drop that when they save numbers. Save the column as text, "
+        f"or take it off under \"derive:\" with regexp_replace({identifier(column)}, '[.]0$', '')."
     )

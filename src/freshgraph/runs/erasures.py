@@ -58,6 +58,14 @@ def unfinished(storage: Storage) -> list[str]:
     return storage.children(_NOTES)
 
 
+def require_notes(draft: Draft, source: str) -> None:
+    """An open erasure that has lost its note has taken its records from the tables alone."""
+    noted = unfinished(draft.ledger.storage)
+    for each in list_erasures(draft):
+        if each.source == source and not each.closed_at and each.id not in noted:
+            raise draft.ledger.damaged(f"{_NOTES}/{each.id}/note.json", "is missing")
+
+
 def carry_out(run: "Run") -> None:
     """Takes every unfinished erasure as far as it can go. What stops one is left in `run.errors`."""
     from freshgraph.extract.documents.memory import forget_all_text

@@ -4,6 +4,7 @@ import secrets
 
 from freshgraph.config.mapping import Mapping
 from freshgraph.engine.sql import Sql, sql
+from freshgraph.hashing import digest
 from freshgraph.ledger.draft import Draft
 from freshgraph.ledger.manifest import ERASURE_SECRET, ERASURES
 from freshgraph.sieve.parts import key_of_whole
@@ -19,6 +20,7 @@ def remember(draft: Draft, source: str, keys: list[str]) -> None:
 def keep_hashes(draft: Draft, source: str, keys: Sql) -> None:
     if not draft.ledger.state(draft.head, ERASURES).erased_in:
         draft.ledger.storage.create(ERASURE_SECRET, secrets.token_hex(32).encode())
+    draft.state(ERASURES).secret_digest = digest(_secret(draft))
     # Sorted, so that their order does not tell which are of one row.
     draft.append(ERASURES, "erased", Sql(f"SELECT DISTINCT {hash_of(draft, source)} AS hash FROM ({keys}) ORDER BY 1"))
 
@@ -58,4 +60,8 @@ def sieve_for(draft: Draft, mapping: Mapping, rows: Sql) -> Sieve | None:
 
 def hash_of(draft: Draft, source: str) -> Sql:
     """Of the column `_key`."""
-    return sql("left(sha256($start || _key), 32)", start=f"{draft.ledger.erasure_secret()}/{source}/")
+    return sql("left(sha256($start || _key), 32)", start=f"{_secret(draft)}/{source}/")
+
+
+def _secret(draft: Draft) -> str:
+    return draft.ledger.erasure_secret(draft.state(ERASURES))
