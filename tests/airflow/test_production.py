@@ -8,7 +8,8 @@ import snowflake.connector
 
 from demo.instance import CHECKOUT
 from demo.servers import WORKERS
-from tests.support.airflow import running_airflow
+from tests.support.airflow import on_postgres, running_airflow
+from tests.support.postgres import postgres  # noqa: F401
 from tests.support.s3 import SECRET, TOKEN
 from tests.support.workspace import CURRENT, SCHEMA
 
@@ -31,7 +32,7 @@ Database.connect = connect
 
 
 @pytest.mark.thorough
-def test_a_backfill_loads_deferred_and_the_sweep_finds_nothing(ws, s3, bucket, neptune, tmp_path):
+def test_a_backfill_loads_deferred_and_the_sweep_finds_nothing(ws, s3, bucket, neptune, postgres, tmp_path):  # noqa: F811
     (folder := tmp_path / "snowflake").mkdir()
     with fakesnow.patch(db_path=folder):
         snowflake.connector.connect(database="db", schema="s").execute_string(
@@ -49,6 +50,7 @@ def test_a_backfill_loads_deferred_and_the_sweep_finds_nothing(ws, s3, bucket, n
     env = s3.env | {
         "AIRFLOW_CONN_SNOWFLAKE": json.dumps(login | {"extra": {"account": "test", "database": "db"}}),
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "true",
+        **on_postgres(postgres.new_database("production")),
     }
     neptune.loader.may_run.clear()
 

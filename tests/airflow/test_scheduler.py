@@ -10,9 +10,10 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 from playwright.sync_api import expect
 
 from demo.instance import CHECKOUT
-from tests.support.airflow import running_airflow
+from tests.support.airflow import on_postgres, running_airflow
 from tests.support.browser import logged_in
 from tests.support.listener import http_listener
+from tests.support.postgres import postgres  # noqa: F401
 from tests.support.smtp import smtp_server
 from tests.support.workspace import Workspace
 
@@ -66,7 +67,7 @@ def outside():
 
 
 @pytest.fixture(scope="module")
-def stage(tmp_path_factory, outside):
+def stage(tmp_path_factory, outside, postgres):  # noqa: F811
     folder = tmp_path_factory.mktemp("scheduler")
     ws = make_project(folder / "project")
     ws.mapping("typo", shedule="@daily")
@@ -75,8 +76,9 @@ def stage(tmp_path_factory, outside):
     quick = stub.replace('"include")', '"include", default_args={"retries": 1, "retry_delay": 1})')
     dags = ws.write("../dags/freshgraph_dags.py", quick).parent.resolve()
     paused = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "true"}
+    env = paused | outside.env | on_postgres(postgres.new_database("scheduler"))
 
-    with running_airflow(folder / "airflow", ws.root, dags=dags, env=paused | outside.env) as airflow:
+    with running_airflow(folder / "airflow", ws.root, dags=dags, env=env) as airflow:
         airflow.wait_for(lambda: len(airflow.dag_ids()) == len(SOURCES | MONITORS), "the DAGs to be parsed")
         backfill = {"from_date": "2024-03-01T00:00:00Z", "to_date": "2024-03-05T23:59:59Z"}
         options = {"dag_id": "freshgraph_crm", "run_backwards": True, "max_active_runs": 4}

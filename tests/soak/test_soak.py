@@ -24,7 +24,7 @@ from tests.soak.scheduler import Scheduler
 from tests.soak.store import Store
 from tests.soak.story import STORE_IS_DOWN, Story
 from tests.soak.world import DISPUTED, ERASED, ERASED_NAME, FIRST_DAY, JUMPED, SOURCES, World, key_of, number_of
-from tests.support.airflow import running_airflow
+from tests.support.airflow import on_postgres, running_airflow
 from tests.support.needs import need
 from tests.support.postgres import postgres  # noqa: F401
 from tests.support.traces import traces_in
@@ -45,8 +45,7 @@ def story(tmp_path_factory, postgres):  # noqa: F811
     with ExitStack() as stack:
 
         def database(name):
-            postgres.run(f"CREATE DATABASE {name}")
-            uri = postgres.uri.removesuffix("postgres") + name
+            uri = postgres.new_database(name)
             return uri, stack.enter_context(psycopg.connect(uri, autocommit=True))
 
         (sources_uri, sources), (airflow_uri, metadata) = database("soak_sources"), database("soak_airflow")
@@ -58,7 +57,7 @@ def story(tmp_path_factory, postgres):  # noqa: F811
             "TMPDIR": str(folder / "tmp"),
             "AIRFLOW_CONN_SOURCES": sources_uri,
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "true",
-            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": airflow_uri.replace("postgresql:", "postgresql+psycopg:"),
+            **on_postgres(airflow_uri),
         }
         dags = write_dag_file(ws, FIRST_DAY + timedelta(days=DAYS - 1))
         airflow = stack.enter_context(running_airflow(folder / "airflow", ws.root, dags=dags, env=env))

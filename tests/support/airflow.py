@@ -13,6 +13,11 @@ QUICK = {
 }
 
 
+def on_postgres(uri):
+    """For tests that backfill, which Airflow 3.3's REST API fails to do on SQLite: "database is locked"."""
+    return {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": uri.replace("postgresql:", "postgresql+psycopg:")}
+
+
 @contextmanager
 def running_airflow(home, project, *, env=None, workers=("dag-processor", "scheduler"), **settings):
     """`settings` are those of `Instance`, such as `dags`, `plugins` and `users`."""

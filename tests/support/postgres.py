@@ -31,6 +31,11 @@ class Postgres:
         with psycopg.connect(self.uri, autocommit=True) as connection:
             connection.execute(statements)
 
+    def new_database(self, name):
+        """Returns its URI."""
+        self.run(f"CREATE DATABASE {name}")
+        return self.uri.removesuffix("postgres") + name
+
 
 def free_port():
     with socket.socket() as listener:

@@ -7,5 +7,13 @@ try {
     };
     new MutationObserver(follow).observe(airflow, { attributeFilter: ["class"] });
     follow();
+    // Airflow 3.3's frame drops downloads, so the page around it starts them.
+    document.addEventListener("click", (event) => {
+      const link = event.target.closest("a[download]");
+      if (link) {
+        event.preventDefault();
+        Object.assign(airflow.ownerDocument.createElement("a"), { href: link.href, download: "" }).click();
+      }
+    });
   }
 } catch {}
