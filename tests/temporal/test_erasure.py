@@ -131,6 +131,16 @@ def test_a_retention_delete_asks_for_an_erasure_that_stays_open_while_a_target_i
     assert ws.values() == ["Bolt"] and ws.project.reviews() == []
 
 
+def test_an_erasure_that_is_retried_is_logged_once(ws, monkeypatch):
+    ws.mapping()
+    ws.snapshot(DAY1, table("1,Ada", "2,Bolt"))
+    with monkeypatch.context() as killed:
+        killed.setattr("freshgraph.runs.erasures.carry_out", lambda run: None)
+        ws.project.erase("crm", 1, reason="asked")
+    ws.project.erase("crm", 1, reason="asked")
+    assert [(each.state, each.versions) for each in ws.project.erasures()] == [("closed", 1)]
+
+
 def test_a_key_that_only_a_sweep_has_seen_is_erased_and_so_from_a_column_that_comes_to_refer_to_it(ws):
     ws.mapping(predicate_mapping={"boss": "schema:boss"})
     ws.snapshot(DAY1, table("1,keymark", header="id,boss"))

@@ -54,10 +54,11 @@ class Erasing(Base):
 
     def _erase(self, run: Run, source: str, keys: list[str], by: str, reason: str) -> None:
         check_reason(reason)
-        for name, own in [*parts_of(Draft(self.ledger, run.engine), source, keys), (source, keys)]:
+        draft = Draft(self.ledger, run.engine)
+        for name, own in [*parts_of(draft, source, keys), (source, keys)]:
             for start in range(0, len(own), KEYS_AT_ONCE):
                 some = own[start : start + KEYS_AT_ONCE]
-                run.result.erasures.append(procedure.request(self.ledger.storage, name, some, by, reason))
+                run.result.erasures.append(procedure.request_once(draft, name, some, by, reason))
         procedure.carry_out(run)
 
     def _erasable(self, draft: Draft, source: str, key: tuple[str | int, ...]) -> tuple[str, Preview]:

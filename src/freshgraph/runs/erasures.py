@@ -54,6 +54,15 @@ def request(storage: Storage, source: str, keys: list[str], by: str, reason: str
     return note.id
 
 
+def request_once(draft: Draft, source: str, keys: list[str], by: str, reason: str) -> str:
+    """A retry takes up the request that a killed worker left before it had erased anything."""
+    asked = (source, keys, by, without_keys(reason, keys))
+    for note in _notes(draft.ledger.storage):
+        if (note.source, note.keys, note.by, note.reason) == asked and not _logged(draft, note):
+            return note.id
+    return request(draft.ledger.storage, source, keys, by, reason)
+
+
 def unfinished(storage: Storage) -> list[str]:
     return storage.children(_NOTES)
 
@@ -72,10 +81,7 @@ def carry_out(run: "Run") -> None:
 
     storage = run.ledger.storage
     with storage.lock("erasure.lock"):
-        notes = []
-        for name in unfinished(storage):
-            if note := parsed(storage, f"{_NOTES}/{name}/note.json", Note.model_validate_json):
-                notes.append(note)
+        notes = _notes(storage)
         for note in notes:
             with progress.step("Erasing from the ledger"):
                 transact(run.ledger, run.engine, partial(_erase, note=note, run=run))
@@ -109,6 +115,11 @@ def extend_to_new_references(run: "Run", mapping: Mapping) -> None:
             asked = bool(request(run.ledger.storage, each.target, keys, "freshgraph", f"{source} now refers to them."))
     if asked:
         carry_out(run)
+
+
+def _notes(storage: Storage) -> list[Note]:
+    found = (parsed(storage, f"{_NOTES}/{name}/note.json", Note.model_validate_json) for name in unfinished(storage))
+    return list(filter(None, found))
 
 
 def _logged(draft: Draft, note: Note) -> Erasure | None:

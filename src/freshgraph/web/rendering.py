@@ -18,7 +18,7 @@ from freshgraph.web import wording
 
 _HERE = Path(__file__).parent
 # Inline, so that the page which asks for a login needs no route that is open to all.
-_STYLE, _SCRIPT = ((_HERE / name).read_text("utf-8") for name in ("style.css", "theme.js"))
+_STYLE, _SCRIPT = ((_HERE / name).read_text("utf-8") for name in ("style.css", "frame.js"))
 
 
 def _allowed(content: str) -> str:
