@@ -20,6 +20,8 @@ from demo.ecosystem import Ecosystem
 from demo.instance import CHECKOUT
 from demo.sources import last_sunday
 
+pytestmark = pytest.mark.thorough
+
 
 def finish(command):
     return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=600)
@@ -100,7 +102,6 @@ def test_bad_data_conflicts_and_a_jump_wait_for_review(demo):
     assert "about forty" in done.stdout
 
 
-@pytest.mark.thorough
 def test_up_replays_nothing_serves_the_alert_and_stops_on_ctrl_c(demo):
     with subprocess.Popen(demo.command("up"), cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as up:
         try:

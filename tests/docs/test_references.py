@@ -72,7 +72,7 @@ def yaml_examples():
                 yield pytest.param(text, id=page)
 
 
-@pytest.mark.parametrize("text", yaml_examples())
+@pytest.mark.parametrize("text", list(yaml_examples()))
 def test_config_examples_are_accepted(ws, text):
     given = yaml.safe_load(text)
     if "company" in given:

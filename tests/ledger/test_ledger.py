@@ -82,6 +82,7 @@ def test_a_target_takes_only_the_graphs_it_asks_for(ws):
 
 def test_a_target_never_takes_over_a_folder_of_other_files(ws):
     ws.mapping()
+    ws.snapshot("2024-01-01", "id,name\n1,A\n")
     ws.settings(targets={"graph": {"type": "oxigraph", "path": "mappings"}})
     with pytest.raises(UsageError, match="folder of its own"):
         ws.project.rebuild()

@@ -256,7 +256,8 @@ class History:
             self.apply(None, lambda: self.ws.project.load("graph"))
 
     def rebuild(self):
-        self.apply(None, lambda: self.ws.project.rebuild("graph"))
+        if self.ws.project.ledger.head().generation:
+            self.apply(None, lambda: self.ws.project.rebuild("graph"))
 
     def commit(self, batch, handle):
         def action():
