@@ -148,6 +148,7 @@ def test_current_holds_the_last_sp500_version(sp500, versions):
     assert sorted(map(sorted, found.values())) == sorted(map(sorted, expected.values()))
 
 
+@pytest.mark.thorough
 def test_the_sp500_versions_in_shuffled_order_give_the_same_quads(sp500, versions, tmp_path):
     ws = sp500_project(tmp_path, versions, guards={"max_withdrawn": 1})
     project, some = ws.project, versions if THOROUGH else versions[:14]

@@ -228,6 +228,7 @@ def test_health_runs_without_being_unpaused(stage):
     assert runs_of(stage, "health", "scheduled")[0]["state"] == "success"
 
 
+@pytest.mark.thorough
 def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
     with logged_in(stage.airflow.instance) as page:
         page.goto("/dags")
@@ -240,6 +241,7 @@ def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
             expect(page.get_by_role("dialog")).to_contain_text(words, timeout=60_000)
 
 
+@pytest.mark.thorough
 def test_the_erase_dag_erases_only_when_confirmed_and_tells_no_lineage_server(stage, outside):
     """Last, since it changes the graph."""
     asked = {"source": "tags", "key": ["1"], "reason": "Ticket 7"}

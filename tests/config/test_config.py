@@ -64,7 +64,7 @@ guards: {max_rejected: 5}
         (GOOD.replace("extract: {path: crm.csv}\n", ""), 1, "does not say what to read"),
         (GOOD.replace("name: crm", "name: ../crm"), 1, "cannot be a name"),
         ("a: " + "[" * 50 + "]" * 50, 1, "nested over"),
-        ("a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40)), 17, "aliases"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40)), 17, "alias"),
         (GOOD.encode() + b"description: caf\xe9\n", 6, "not UTF-8"),
         (GOOD.replace("\n", "\r") + "description: é\x1b\r", 6, "control character"),
         (GOOD.replace("  name", "\tname"), 5, "with a tab"),

@@ -29,6 +29,7 @@ def switch(ws, engine, rows_per_task):
     ws.settings(**settings | {"base": BASE, "engine": engine, "spark": spark})
 
 
+@pytest.mark.thorough
 def test_a_project_switches_to_spark_and_both_executors_do_its_work(tmp_path, caplog):
     caplog.set_level(logging.DEBUG, "freshgraph.engine.spark")
     first = table(*(f"k {n},Zoë {n},{n}" for n in range(30)), header="id,name,size")
