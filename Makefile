@@ -20,7 +20,7 @@ models: setup
 test: setup
 	$(MAKE) --jobs 2 --no-print-directory lint pytest
 
-# Also the slowest tests, more seeds and every date. It takes over half an hour.
+# Also the slowest tests, more seeds and every date. It takes over an hour.
 test-all: models
 	FRESHGRAPH_THOROUGH=1 $(MAKE) test
 

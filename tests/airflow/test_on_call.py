@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from demo.instance import CHECKOUT
@@ -24,6 +25,7 @@ def test_loading_the_plugin_imports_no_engine():
     assert done.stdout.splitlines()[-1:] == ["set()"], done.stderr
 
 
+@pytest.mark.thorough
 def test_an_alert_is_resolved_a_conflict_settled_and_a_merge_split(ws, tmp_path):
     ws.settings(alerts={"notify": [{"type": "mail", "to": "on-call@example.com"}]})
     steady(ws)

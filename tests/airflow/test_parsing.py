@@ -193,6 +193,7 @@ def parse_afresh(**env):
     return json.loads(done.stdout.splitlines()[-1])
 
 
+@pytest.mark.thorough
 def test_parsing_200_mappings_is_repeatable_and_touches_nothing(ws):
     schedules = ["@daily", "0 2 * * *", "manual", {"asset": ["a", "b", "s3://bucket/key"]}, "nonsense"]
     for number in range(200):

@@ -228,7 +228,6 @@ def test_health_runs_without_being_unpaused(stage):
     assert runs_of(stage, "health", "scheduled")[0]["state"] == "success"
 
 
-@pytest.mark.thorough
 def test_the_ui_shows_every_dag_and_what_is_wrong_with_the_broken_one(stage):
     with logged_in(stage.airflow.instance) as page:
         page.goto("/dags")

@@ -85,6 +85,7 @@ def test_a_file_with_no_rows_is_refused(ws, content):
         drafted(ws, "none.csv", content)
 
 
+@pytest.mark.thorough
 def test_real_files(ws, shared_data):
     ws.settings(targets={})
     files = ["startups/crunchbase-companies.csv", "startups/crunchbase-rounds.csv", "sp500-history/2026-08-08.csv"]

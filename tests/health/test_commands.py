@@ -3,11 +3,14 @@
 import csv
 import json
 
+import pytest
+
 from tests.promises.helpers import DAY1, DAY2, DAY3, numbered, poll, table, watermarked
 
 FIVE = ("missing_in_graph", "missing_in_source", "different", "by_policy", "pending")
 
 
+@pytest.mark.thorough
 def test_from_a_sweep_to_its_alert_and_its_repair(ws):
     watermarked(ws)
     last = f"last,Last,{DAY2}"

@@ -50,6 +50,7 @@ def test_written_rules_on_dblp_acm(ws, shared_data):
     assert papers(ws, shared_data, rules) >= 0.99
 
 
+@pytest.mark.thorough
 def test_a_learned_rule_on_dblp_acm(ws, shared_data):
     assert papers(ws, shared_data, [{"learn": [same(column) for column in PAPER]}]) >= 0.98
 

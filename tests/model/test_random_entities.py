@@ -148,6 +148,7 @@ class History:
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + RUNS))
+@pytest.mark.thorough
 def test_each_step_equals_the_plain_model_and_ids_stay(ws, seed, monkeypatch):
     if seed % 3 == 1:
         monkeypatch.setattr("freshgraph.resolve.lots.FACTS_PER_LOT", 50)

@@ -158,6 +158,7 @@ def is_compared(quad):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.thorough
 def test_every_time_reads_as_the_plain_model_says(ws, seed, postgres, monkeypatch):  # noqa: F811
     import psycopg
 

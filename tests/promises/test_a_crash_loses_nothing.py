@@ -75,6 +75,7 @@ def test_a_refresh_interrupted_at_a_write_shows_no_half_update_and_ends_as_a_cle
 
 
 @pytest.mark.parametrize(("situation", "shares"), [("first load", [0.9]), ("update", [0.5, 0.85]), ("rebuild", [0.5])])
+@pytest.mark.thorough
 def test_running_again_after_kill_9_gives_the_result_of_a_clean_run(loaded, situation, shares):
     command = ["rebuild", "graph"] if situation == "rebuild" else ["refresh", "--date", DAY2]
     if situation == "first load":

@@ -65,6 +65,7 @@ class Chaos:
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + RUNS))
+@pytest.mark.thorough
 def test_every_run_ends_equal_to_a_clean_one_and_tells_no_secret(ws, s3, bucket, neptune, seed, tmp_path):
     ws.settings(**s3.ledger(bucket), targets={"graph": neptune.settings(bucket) | {"max_update_quads": 25}})
     ws.mapping(guards={"max_withdrawn": 1})

@@ -56,7 +56,7 @@ def test_additions_go_in_bulk_under_new_prefixes_and_current_by_whole_entities(w
     ws.settings(targets={"graph": neptune.settings(bucket) | {"max_update_quads": 7}})
     commit(ws, DAY1, "a")
     ws.project.load()
-    assert not any("a17" in update for update in neptune.updates)
+    assert not any('"a17"' in update for update in neptune.updates)
     commit(ws, DAY2, "b")
     ws.project.load()
 

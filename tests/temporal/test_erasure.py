@@ -102,6 +102,7 @@ def test_nothing_is_left_or_comes_back_and_other_history_stays(ws):
         ws.project.backfill("people", DAY1, DAY1)
 
 
+@pytest.mark.thorough
 def test_a_retention_delete_asks_for_an_erasure_that_stays_open_while_a_target_is_down(ws, s3, bucket, monkeypatch):
     monkeypatch.setattr("freshgraph.targets.endpoint.FIRST_PAUSE", 0.001)
     ledger = {"ledger": f"s3://{bucket}/ledger", "ledger_conn_id": "aws_test", "ledger_cache": "state/cache"}

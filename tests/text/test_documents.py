@@ -32,6 +32,7 @@ def shown(monkeypatch):
     return sentences
 
 
+@pytest.mark.thorough
 def test_a_later_item_ends_what_an_earlier_one_began(ws, news, shown):
     ws.mapping(entity="company", predicate_mapping={"name": "schema:legalName"}, extract={"path": "crm/{ds}.csv"})
     ws.write("crm/2019-01-01.csv", table("1,ACME Ltd"))
@@ -81,6 +82,7 @@ def test_a_deleted_document_takes_only_what_it_alone_supported(ws, news):
     )
 
 
+@pytest.mark.thorough
 def test_a_doubt_waits_with_its_sentence_and_an_erasure_reaches_it(ws, news):
     ws.write("news/2020-01-01.txt", "Acme acquired Bolt. Ann Lee is CEO of Core.")
     ws.write("news/2024-01-01.txt", "Acme divested Bolt years ago. Ann Lee quit as CEO of Core last year.")
