@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
 from freshgraph.catalog import observe
 from freshgraph.catalog.inventory import Inventory
+from freshgraph.errors import LedgerError
 from tests.catalog.conftest import source
 from tests.promises.helpers import DAY1, table
 from tests.web.site import Site
@@ -96,3 +98,27 @@ def test_a_ledger_on_s3(ws, sqlite, bundle, bucket):
     assert ("| title |" in bundle()["tables/crm/t.md"], len(ws.project.alerts())) == (True, 1)
     assert ws.project.rollback_catalog(1, ws.root / "bundle").generation == 3
     assert "| name |" in (ws.root / "bundle/tables/crm/t.md").read_text()
+
+
+def test_each_damaged_file_of_the_catalog_is_named_and_none_is_taken_for_whole(ws):
+    ws.mapping()
+    ws.write(f"data/crm/{DAY1}.csv", table("1,Acme"))
+    ws.project.refresh(date=DAY1)
+    ws.project.catalog()
+    files = [each for each in (Path(ws.project.ledger.storage.root) / "catalog").rglob("*") if each.is_file()]
+    assert ({each.suffix for each in files}, ws.project.verify().damage) == ({".gz", ".json"}, [])
+
+    for file in files:
+        whole = file.read_bytes()
+        for spoilt in (b"", whole[: len(whole) // 2], whole[:12] + b"\xff" * 8 + whole[20:]):
+            file.write_bytes(spoilt)
+            [damage] = ws.project.verify().damage
+            assert f"{file.name} cannot be parsed. Restore it" in damage
+        file.write_bytes(whole)
+
+    [generation] = (each for each in files if each.suffix == ".json")
+    generation.write_bytes((whole := generation.read_bytes())[:-9])
+    with pytest.raises(LedgerError, match=f"{generation.name} cannot be parsed"):
+        ws.project.catalog()
+    generation.write_bytes(whole)
+    assert ws.project.catalog().failed == []

@@ -141,7 +141,11 @@ class Monitoring(Base):
 
     def verify(self) -> Verified:
         """Read every file that the ledger needs, and name each that is missing or not as it was written."""
-        return verify(self.ledger)
+        from freshgraph.catalog.store import Store
+
+        found = verify(self.ledger)
+        found.damage += Store(self.ledger.storage).damage()
+        return found
 
     def _repair(self, run: Run, source: str, target: str, by: str | None) -> None:
         change = partial(add_missing, config=run.config, source=source, target=target, by=by)

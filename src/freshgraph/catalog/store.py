@@ -1,6 +1,8 @@
 """The catalog's generations, in the ledger's storage. Creating generation N only if it is absent is the switch."""
 
 import gzip
+import json
+from collections.abc import Callable
 from datetime import datetime
 from typing import TypeVar
 
@@ -8,10 +10,12 @@ from freshgraph.catalog.inventory import Inventory
 from freshgraph.config.mapping import Mapping
 from freshgraph.errors import LedgerError, TransientError
 from freshgraph.hashing import digest
+from freshgraph.ledger.damage import damaged, parsed, unzipped
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
 
 S = TypeVar("S", bound=Stored)
+T = TypeVar("T")
 
 
 class Remembered(Stored):
@@ -94,17 +98,17 @@ class Store:
     def state(self, generation: int | None = None) -> State:
         """By default the latest."""
         generation = generation or max(self.generations(), default=0)
-        return State.model_validate_json(self._get(f"generations/{generation:012d}.json")) if generation else State()
+        return self._get(_generation_file(generation), State.model_validate_json) if generation else State()
 
     def commit(self, state: State) -> None:
         content = state.model_dump_json(exclude_defaults=True).encode()
-        if not self.storage.create(f"catalog/generations/{state.generation:012d}.json", content):
+        if not self.storage.create(_generation_file(state.generation), content):
             raise TransientError("Another run published the catalog meanwhile. Run again.")
 
     def put(self, value: Stored) -> str:
         content = value.model_dump_json(exclude_defaults=True).encode()
         if (name := digest(content)) not in self._read:
-            self.storage.create(f"catalog/objects/{name}.gz", gzip.compress(content, mtime=0))
+            self.storage.create(_object_file(name), gzip.compress(content, mtime=0))
             self._read[name] = value
         return name
 
@@ -117,12 +121,38 @@ class Store:
 
     def object(self, kind: type[S], name: str) -> S:
         if not isinstance(found := self._read.get(name), kind):
-            found = self._read[name] = kind.model_validate_json(gzip.decompress(self._get(f"objects/{name}.gz")))
+            found = self._get(_object_file(name), lambda content: kind.model_validate_json(unzipped(content)))
+            self._read[name] = found
         return found
 
-    def _get(self, name: str) -> bytes:
-        if (content := self.storage.get(f"catalog/{name}")) is None:
-            raise LedgerError(
-                f"catalog/{name} is missing from the ledger. Restore it, or delete catalog/ to start anew."
+    def damage(self) -> list[str]:
+        """What is missing or not whole, of every generation and all that it names."""
+        found, named = [], set[str | None]()
+        for generation in range(1, max(self.generations(), default=0) + 1):
+            try:
+                state = self.state(generation)
+            except LedgerError as error:
+                found.append(str(error))
+                continue
+            named.update(
+                *((e.mapping, e.observed, e.published) for e in state.slices.values()), *state.bundles.values()
             )
-        return content
+        for name in sorted(filter(None, named)):
+            try:
+                self._get(_object_file(name), lambda content: json.loads(unzipped(content)))
+            except LedgerError as error:
+                found.append(str(error))
+        return found
+
+    def _get(self, file: str, parse: Callable[[bytes], T]) -> T:
+        if (found := parsed(self.storage, file, parse)) is None:
+            raise damaged(self.storage, file, "is missing")
+        return found
+
+
+def _generation_file(generation: int) -> str:
+    return f"catalog/generations/{generation:012d}.json"
+
+
+def _object_file(name: str) -> str:
+    return f"catalog/objects/{name}.gz"

@@ -1,6 +1,8 @@
 """Telling a ledger file that was cut short, and what to say of it."""
 
+import gzip
 import os
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +18,7 @@ def damaged(storage: Storage, name: str, how: str) -> LedgerError:
     folder = name.partition("/")[0]
     otherwise = {
         "batches": ", or delete its folder and read the source again",
+        "catalog": ", or delete catalog/ to start the catalog anew, without its descriptions",
         "erasing": ". Without it, that erasure stays open, and its records stay in earlier generations' changes",
         "loads": ", or delete it: only figures of freshness rest on it",
     }.get(folder, "")
@@ -29,6 +32,14 @@ def parsed(storage: Storage, name: str, parse: Callable[[bytes], T]) -> T | None
         return None if content is None else parse(content)
     except ValueError as error:
         raise damaged(storage, name, "cannot be parsed") from error
+
+
+def unzipped(content: bytes) -> bytes:
+    """Fails as a parser does."""
+    try:
+        return gzip.decompress(content)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(error) from error
 
 
 def is_cut_short(parquet: Path) -> bool:

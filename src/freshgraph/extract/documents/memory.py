@@ -9,10 +9,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from freshgraph.extract.documents.findings import Finding
 from freshgraph.extract.documents.models import Span
+from freshgraph.ledger.damage import unzipped
 from freshgraph.ledger.storage import Storage
 
 FOLDER = "readings"
@@ -66,8 +67,8 @@ class Memory:
     def load(self, kind: type[K]) -> K:
         content = self.storage.get(self._name(kind))
         try:
-            return kind.model_validate_json(gzip.decompress(content)) if content else kind()
-        except (ValidationError, OSError, EOFError):
+            return kind.model_validate_json(unzipped(content)) if content else kind()
+        except ValueError:
             return kind()
 
     def save(self, kept: Tags | Findings) -> None:
