@@ -1,5 +1,5 @@
 # Airflow with freshgraph and the example, at the versions that the tests use. docker-compose.yaml runs it.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 # The example alone needs the last three: its SQLite source, its spreadsheets and its SPARQL server.
 COPY pyproject.toml LICENSE README.md requirements.txt /build/

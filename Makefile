@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # All but huggingface, whose PyTorch takes some gigabytes: `make models` adds that.
 EXTRAS := aws descriptions dev mail openlineage postgres shacl slack snowflake sns spark text
@@ -8,8 +8,8 @@ EXTRAS := aws descriptions dev mail openlineage postgres shacl slack snowflake s
 setup: .venv/.installed
 
 # uv reads the same pins as pip and installs them in seconds.
-.venv/.installed: requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/.installed: requirements.txt pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.txt --editable .
 	touch $@
@@ -47,5 +47,5 @@ reference: setup
 	$(BIN)/python -m freshgraph.config.reference > docs/reference.md
 
 requirements: setup
-	$(BIN)/uv pip compile --quiet $(EXTRAS:%=--extra %) --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet $(EXTRAS:%=--extra %) --universal --upgrade --no-header --no-annotate \
 		pyproject.toml --output-file requirements.txt

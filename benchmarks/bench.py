@@ -5,13 +5,11 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from benchmarks.dataset import write_rows
 from benchmarks.measure import install_peer
 from benchmarks.report import Report
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -30,7 +28,7 @@ class Bench:
         """In whole hundreds, so that 2 % is exact."""
         return max(round(full * self.scale / 100), 1) * 100
 
-    def once(self, make: Callable[..., T], *arguments: object) -> T:
+    def once[T](self, make: Callable[..., T], *arguments: object) -> T:
         """`make(bench, *arguments)`, from the first part that asked for it."""
         if (make, arguments) not in self._made:
             self._made[make, arguments] = make(self, *arguments)

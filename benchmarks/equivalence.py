@@ -17,7 +17,7 @@ class Statements:
     sample: frozenset[ox.Quad]
     """All that is said of some subjects. They are chosen by hash, so are the same in every file."""
 
-    def same_as(self, other: "Statements", graphs: bool) -> bool:
+    def same_as(self, other: Statements, graphs: bool) -> bool:
         ours, theirs = ({quad if graphs else quad.triple for quad in side.sample} for side in (self, other))
         return self.count == other.count and bool(ours) and ours == theirs
 

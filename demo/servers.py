@@ -6,13 +6,11 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self
 
 import httpx
 
 from demo.instance import AirflowFailure, Instance
-
-T = TypeVar("T")
 
 WORKERS = {
     "dag-processor": (),
@@ -60,7 +58,7 @@ class Servers:
             if process.poll() is not None:
                 raise self.instance.failure(f"Airflow's {name} has stopped", name)
 
-    def wait_for(self, condition: Callable[[], T], what: str, seconds: float = 180) -> T:
+    def wait_for[T](self, condition: Callable[[], T], what: str, seconds: float = 180) -> T:
         deadline = time.monotonic() + seconds
         while not (result := condition()):
             self.check()
@@ -72,7 +70,7 @@ class Servers:
     def _healthy(self, components: Iterable[str]) -> bool:
         try:
             health = httpx.get(f"{self.instance.url}/api/v2/monitor/health", trust_env=False).json()
-        except (httpx.TransportError, ValueError):
+        except httpx.TransportError, ValueError:
             return False
         return all(health.get(name.replace("-", "_"), {}).get("status") == "healthy" for name in components)
 

@@ -58,7 +58,7 @@ class RunResult:
     preview: list[Change] = field(default_factory=list)
     """In a dry run, some of what would change."""
 
-    def include(self, other: "RunResult") -> None:
+    def include(self, other: RunResult) -> None:
         self.generation = max(self.generation, other.generation)
         self.added += other.added
         self.removed += other.removed

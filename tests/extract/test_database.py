@@ -152,7 +152,7 @@ def test_postgres_types(read, on_postgres):
         """'{"a": 0.12345678901234567890123}'::jsonb""": ('{"a":0.12345678901234567890123}', Kind.TEXT),
     }
     columns = [f"c{i}" for i in range(len(cases))]
-    query = "SELECT 1 AS id, " + ", ".join(map("{} AS {}".format, cases, columns))
+    query = "SELECT 1 AS id, " + ", ".join(map("{} AS {}".format, cases, columns, strict=True))
     found = read(conn_id="db", query=query, columns=columns)
     assert [found.cells(column)[0] for column in columns] == list(cases.values())
 

@@ -35,7 +35,7 @@ def keys_of(then, now):
     if isinstance(then, dict) and isinstance(now, dict):
         return {key: keys_of(then[key], now[key]) for key in then.keys() & now.keys()}
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        return list(map(keys_of, then, now))
+        return list(map(keys_of, then, now, strict=True))
     return now
 
 

@@ -33,7 +33,7 @@ _NO_LINEAGE = {"_openlineage_emission_policy": Param({"emit": False}, const={"em
 class PreviewOperator(ProjectOperator):
     """Logs what would go, in figures: Airflow keeps logs and results, so neither names a record."""
 
-    def work(self, project: "Project", context: Context) -> dict[str, Any]:
+    def work(self, project: Project, context: Context) -> dict[str, Any]:
         source, key = _record(context)
         found = project.preview_erasure(source, *key)
         figures = asdict(found) | {"records": len(found.records), "staying": len(found.staying)}
@@ -42,7 +42,7 @@ class PreviewOperator(ProjectOperator):
 
 
 class EraseOperator(ProjectOperator):
-    def work(self, project: "Project", context: Context) -> list[str]:
+    def work(self, project: Project, context: Context) -> list[str]:
         run = context["dag_run"]
         if (run.conf or {}).get("confirm") is not True:
             raise AirflowSkipException('Nothing was erased. To go ahead, trigger it with "Erase for good" ticked.')

@@ -17,7 +17,7 @@ def publish_sweep(source: str, target: str, counts: SweepCounts) -> None:
         _gauge(f"sweep.{name}", records, source=source, target=target)
 
 
-def publish_status(status: "Status") -> None:
+def publish_status(status: Status) -> None:
     for source, each in status.sources.items():
         for name in ("p50", "p95", "worst", "target"):
             _gauge(f"freshness.{name}_seconds", getattr(each.freshness, name), source=source)

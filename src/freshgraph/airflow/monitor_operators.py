@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class SweepOperator(SourceOperator):
     """Compares one source with every target, and returns the counts."""
 
-    def work(self, project: "Project", context: Context) -> dict[str, Any]:
+    def work(self, project: Project, context: Context) -> dict[str, Any]:
         run = context["dag_run"]
         asked = run.conf or {}
         day, repair = day_param(asked.get("date")), asked.get("repair", False)
@@ -70,7 +70,7 @@ class SweepOperator(SourceOperator):
 class CatchUpOperator(TargetOperator):
     """Loads what no source's run got into the target, or what the store has lost."""
 
-    def work(self, project: "Project", context: Context) -> dict[str, Any]:
+    def work(self, project: Project, context: Context) -> dict[str, Any]:
         if not project.ledger.head().published:
             raise AirflowSkipException("The ledger holds nothing to load yet.")
         try:
@@ -85,7 +85,7 @@ class CatchUpOperator(TargetOperator):
 class CheckOperator(ProjectOperator):
     """Fires and resolves the alerts that need no sweep, and returns the ids of all that are open."""
 
-    def work(self, project: "Project", context: Context) -> list[str]:
+    def work(self, project: Project, context: Context) -> list[str]:
         alerts = project.check_health()
         metrics.publish_status(project.status())
         _log_alerts(self, alerts)
@@ -95,7 +95,7 @@ class CheckOperator(ProjectOperator):
 class NotifyOperator(ProjectOperator):
     """Delivers every notice that is due, and returns how many it sent."""
 
-    def work(self, project: "Project", context: Context) -> int:
+    def work(self, project: Project, context: Context) -> int:
         # Imported here, since it brings the engine with it.
         from freshgraph.airflow.notifiers import send
 
@@ -105,7 +105,7 @@ class NotifyOperator(ProjectOperator):
 
 
 class MaintainOperator(ProjectOperator):
-    def work(self, project: "Project", context: Context) -> dict[str, Any]:
+    def work(self, project: Project, context: Context) -> dict[str, Any]:
         _resume_erasures(self, project)
         done = project.maintain()
         self.log.info(
@@ -118,7 +118,7 @@ class MaintainOperator(ProjectOperator):
 
 
 class CatalogOperator(ProjectOperator):
-    def work(self, project: "Project", context: Context) -> dict[str, int]:
+    def work(self, project: Project, context: Context) -> dict[str, int]:
         done = project.catalog(due=context["dag_run"].run_type == "scheduled")
         for name, each in done.partitions.items():
             self.log.info("%s: %d concepts, %d regenerated.", name, each.concepts, len(each.regenerated))
@@ -127,7 +127,7 @@ class CatalogOperator(ProjectOperator):
         return {"generation": done.generation, "asked": done.asked}
 
 
-def _resume_erasures(task: ProjectOperator, project: "Project") -> None:
+def _resume_erasures(task: ProjectOperator, project: Project) -> None:
     """A target that is still down has a failing task of its own."""
     try:
         project.resume_erasures()
@@ -135,7 +135,7 @@ def _resume_erasures(task: ProjectOperator, project: "Project") -> None:
         task.log.warning("%s", error)
 
 
-def _log_alerts(task: ProjectOperator, alerts: Sequence["Alert"]) -> None:
+def _log_alerts(task: ProjectOperator, alerts: Sequence[Alert]) -> None:
     for alert in alerts:
         task.log.warning(
             "Alert %s (%s %s, %s): %s", alert.id, alert.source, alert.kind, alert.state, alert.trouble.summary

@@ -32,7 +32,7 @@ class ProjectOperator(BaseOperator):
         super().__init__(**kwargs)
         self.root = root
 
-    def work(self, project: "Project", context: Context) -> Any:
+    def work(self, project: Project, context: Context) -> Any:
         raise NotImplementedError
 
     def execute(self, context: Context) -> Any:
@@ -46,7 +46,7 @@ class ProjectOperator(BaseOperator):
         except FreshgraphError as error:
             raise AirflowFailException(str(error)) from None
 
-    def lineage(self) -> "Lineage":
+    def lineage(self) -> Lineage:
         from freshgraph.airflow.lineage import Lineage
 
         return Lineage(load_project(self.root))
@@ -65,7 +65,7 @@ class ExtractOperator(SourceOperator):
         super().__init__(**kwargs)
         self.cron = cron
 
-    def work(self, project: "Project", context: Context) -> str:
+    def work(self, project: Project, context: Context) -> str:
         run = context["dag_run"]
         backfill = run.run_type == "backfill"
         reading = reading_for(
@@ -93,7 +93,7 @@ class ExtractOperator(SourceOperator):
 class QuadifyOperator(SourceOperator):
     """Commits the batch to the ledger, and returns the generation and the counts."""
 
-    def work(self, project: "Project", context: Context) -> dict[str, int]:
+    def work(self, project: Project, context: Context) -> dict[str, int]:
         result = project.quadify(self.source, _returned_by(EXTRACT, context))
         counts = asdict(result.sources.get(self.source, SourceCounts()))
         summary = {"generation": result.generation, "added": result.added, "removed": result.removed, **counts}
@@ -111,7 +111,7 @@ class TargetOperator(ProjectOperator):
         super().__init__(**kwargs)
         self.target = target
 
-    def load(self, project: "Project") -> dict[str, Any]:
+    def load(self, project: Project) -> dict[str, Any]:
         result = project.load(self.target, wait=False)
         change = f"{result.added:,} added, {result.removed:,} removed"
         self.log.info("%s is at generation %d: %s.", self.target, result.generation, change)
@@ -128,7 +128,7 @@ class LoadOperator(TargetOperator):
         super().__init__(**kwargs)
         self.source = source
 
-    def work(self, project: "Project", context: Context) -> dict[str, Any]:
+    def work(self, project: Project, context: Context) -> dict[str, Any]:
         try:
             result = self.load(project)
         except LoadPending as pending:

@@ -46,7 +46,7 @@ class _OnFirstRequest:
         await self.app(*request)
 
 
-def _guarded_app(default_project: Path) -> "FastAPI":
+def _guarded_app(default_project: Path) -> FastAPI:
     """The only use of Airflow's auth functions, which lie outside its stable SDK."""
     from airflow.api_fastapi.app import get_auth_manager
     from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails

@@ -39,5 +39,5 @@ def as_moment(moment: Moment) -> datetime.datetime:
         if not isinstance(moment, datetime.datetime):
             moment = datetime.datetime.combine(moment, datetime.time.max)
         return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise UsageError(f'"{moment}" is not a time. Write it like 2024-03-05 or 2024-03-05T09:30:00Z.') from None

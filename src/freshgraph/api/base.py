@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from freshgraph.api.arguments import Moment, as_moment
 from freshgraph.config.project import ProjectConfig, load_project
@@ -20,7 +19,6 @@ from freshgraph.output import Location
 from freshgraph.runs.erasures import unfinished
 from freshgraph.runs.run import Run
 
-T = TypeVar("T")
 Known = Moment | int
 """A time, or the number of a generation."""
 
@@ -87,7 +85,7 @@ class Base:
             raise UsageError(f"There is no generation {known_at}: the last is {head.generation}. Give one, or a date.")
         return int(known_at)
 
-    def _change(self, change: Callable[[Draft], T]) -> T:
+    def _change[T](self, change: Callable[[Draft], T]) -> T:
         with self._run() as run:
             return transact(self.ledger, run.engine, change)
 

@@ -39,7 +39,7 @@ class Cataloguing(Base):
         return self._publish(lambda publishing: publishing.roll_back(generation), out, partition)
 
     def _publish(
-        self, work: Callable[["Publishing"], CatalogResult], out: Location | None, partition: str | None
+        self, work: Callable[[Publishing], CatalogResult], out: Location | None, partition: str | None
     ) -> CatalogResult:
         from freshgraph.catalog.output import remove_bundles, write_bundle
         from freshgraph.catalog.publish import Publishing

@@ -32,7 +32,7 @@ class Table(Stored):
     def digest(self) -> str:
         return digest(self.model_dump_json(exclude_defaults=True))
 
-    def without(self, columns: list[str]) -> "Table":
+    def without(self, columns: list[str]) -> Table:
         kept = [each for each in self.columns if each.name not in columns]
         keys = [each for each in self.foreign_keys if not set(each.columns).intersection(columns)]
         key = [] if set(self.key).intersection(columns) else self.key

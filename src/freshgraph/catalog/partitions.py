@@ -24,7 +24,7 @@ class Claim:
     exclude: list[str]
 
     @classmethod
-    def of(cls, written: object) -> "Claim":
+    def of(cls, written: object) -> Claim:
         """From a mapping's keys and values, as far as they make sense."""
         extract, catalog = _part(written, "extract"), _part(written, "catalog")
         reads = [extract, _part(extract, "snapshot")]

@@ -28,7 +28,7 @@ class Queue:
     asked: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, draft: Draft, source: str) -> "Queue":
+    def of(cls, draft: Draft, source: str) -> Queue:
         if not draft.segments(source, "reviews"):
             return cls(source, {})
         listed = "SELECT id, status, decided_by, _generation FROM $all WHERE kind IN $kinds"

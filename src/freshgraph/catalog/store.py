@@ -4,7 +4,6 @@ import gzip
 import json
 from collections.abc import Callable
 from datetime import datetime
-from typing import TypeVar
 
 from freshgraph.catalog.inventory import Inventory
 from freshgraph.config.mapping import Mapping
@@ -13,9 +12,6 @@ from freshgraph.hashing import digest
 from freshgraph.ledger.damage import damaged, parsed, unzipped
 from freshgraph.ledger.manifest import Stored
 from freshgraph.ledger.storage import Storage
-
-S = TypeVar("S", bound=Stored)
-T = TypeVar("T")
 
 
 class Remembered(Stored):
@@ -119,7 +115,7 @@ class Store:
         folders = (self.object(Folder, name) for name in state.bundles.get(partition, ()))
         return {path: page for folder in folders for path, page in folder.pages.items()}
 
-    def object(self, kind: type[S], name: str) -> S:
+    def object[S: Stored](self, kind: type[S], name: str) -> S:
         if not isinstance(found := self._read.get(name), kind):
             found = self._get(_object_file(name), lambda content: kind.model_validate_json(unzipped(content)))
             self._read[name] = found
@@ -144,7 +140,7 @@ class Store:
                 found.append(str(error))
         return found
 
-    def _get(self, file: str, parse: Callable[[bytes], T]) -> T:
+    def _get[T](self, file: str, parse: Callable[[bytes], T]) -> T:
         if (found := parsed(self.storage, file, parse)) is None:
             raise damaged(self.storage, file, "is missing")
         return found

@@ -14,7 +14,7 @@ Id = Annotated[str, typer.Argument(metavar="ID")]
 Note = Annotated[str, typer.Option(help="Why, for whoever looks next.")]
 
 
-def print_alerts(alerts: list["Alert"]) -> None:
+def print_alerts(alerts: list[Alert]) -> None:
     for alert in alerts:
         trouble = alert.trouble
         lines = [f"\n{alert.state.upper()} {alert.id} {alert.source} {alert.kind}", trouble.summary]
@@ -24,7 +24,7 @@ def print_alerts(alerts: list["Alert"]) -> None:
         print(printable("\n  ".join(lines)))
 
 
-def _show(context: typer.Context, as_json: bool, alert: "Alert") -> None:
+def _show(context: typer.Context, as_json: bool, alert: Alert) -> None:
     if not printed_json(context, as_json, alert):
         print_alerts([alert])
 

@@ -78,7 +78,7 @@ def show(
         print(printable(f"\nOpen review {review.id}: {review.cause}"))
 
 
-def _print_heading(entity: "Entity", record: str, *, past: bool) -> None:
+def _print_heading(entity: Entity, record: str, *, past: bool) -> None:
     from freshgraph.resolve.lives import spoken_time
 
     print(entity.entity + (" (withdrawn)" if entity.withdrawn and entity.life.state == "withdrawn" else ""))
@@ -90,7 +90,7 @@ def _print_heading(entity: "Entity", record: str, *, past: bool) -> None:
     print()
 
 
-def _print_relationships(entity: "Entity") -> None:
+def _print_relationships(entity: Entity) -> None:
     from freshgraph.resolve.lives import spoken_time
 
     rows = (

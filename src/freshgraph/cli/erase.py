@@ -56,5 +56,5 @@ def erasures(
         )
 
 
-def _in_words(found: "Preview") -> str:
+def _in_words(found: Preview) -> str:
     return printable("\n".join(found.lines))

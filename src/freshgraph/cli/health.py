@@ -38,7 +38,7 @@ def reconcile(
 ) -> None:
     """Compare a fresh, full read of each source with what the store holds."""
 
-    def show(result: "SweepResult") -> None:
+    def show(result: SweepResult) -> None:
         if printed_json(context, as_json, result):
             return
         counts = ([name, *(f"{n:,}" for n in vars(each).values())] for name, each in result.sources.items())

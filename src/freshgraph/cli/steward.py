@@ -112,7 +112,7 @@ def relearn(context: typer.Context, entity: str, as_json: Json = False) -> None:
     report(context, as_json, lambda: open_project(context).relearn(entity))
 
 
-def print_decisions(decisions: "Iterable[Decision]") -> None:
+def print_decisions(decisions: Iterable[Decision]) -> None:
     print_table(
         ["decision", "kind", "records", "value", "by", "at", "why", "undone by"],
         (

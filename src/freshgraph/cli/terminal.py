@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,7 +21,6 @@ from freshgraph.progress import Advance
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-T = TypeVar("T")
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Why = Annotated[str, typer.Option(metavar="TEXT", help="The reason, kept with a steward's decision.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", help="Write here instead of stdout; .gz compresses.")]
@@ -40,7 +39,7 @@ class Options:
     as_json: bool
 
 
-def open_project(context: typer.Context) -> "freshgraph.Project":
+def open_project(context: typer.Context) -> freshgraph.Project:
     return freshgraph.Project(context.obj.project)
 
 
@@ -60,7 +59,7 @@ def printed_json(context: typer.Context, as_json: bool, result: Any) -> bool:
     return False
 
 
-def reported(run: Callable[[], T], show: Callable[[T], None]) -> None:
+def reported[T](run: Callable[[], T], show: Callable[[T], None]) -> None:
     """Show what a run did, also when part of it failed."""
     try:
         show(run())
@@ -105,7 +104,7 @@ def log_to_stderr() -> None:
 
 
 @cache
-def _bars() -> "Progress":
+def _bars() -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

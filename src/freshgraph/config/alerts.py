@@ -45,5 +45,5 @@ class AlertSettings(Model):
     notify: OneOrMany[Notifier] = ()
     """Whom to tell."""
 
-    def overridden_by(self, other: "AlertSettings") -> "AlertSettings":
+    def overridden_by(self, other: AlertSettings) -> AlertSettings:
         return self.model_copy(update={name: getattr(other, name) for name in other.model_fields_set})

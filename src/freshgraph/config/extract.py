@@ -112,7 +112,7 @@ class Extract(Model):
         return self.dated or (self.versioned and self.format != "snowflake_changes")
 
     @property
-    def full_read(self) -> "Extract | None":
+    def full_read(self) -> Extract | None:
         """What the sweep reads. A change stream has nothing, unless it is told where."""
         if self.snapshot:
             return Extract.model_validate(_inheriting(self.snapshot.model_dump(exclude_none=True), vars(self)))

@@ -222,7 +222,7 @@ class Mapping(Model):
     def version_scale(self) -> object:
         return self.extract.version_scale(self.timezone)
 
-    def can_use_rows_of(self, other: "Mapping") -> bool:
+    def can_use_rows_of(self, other: Mapping) -> bool:
         return self.row_settings == other.row_settings and set(self.columns) <= set(other.columns)
 
     def is_optional(self, column: str) -> bool:
@@ -233,7 +233,7 @@ class Mapping(Model):
         """The stored column that has, or once had, this name."""
         return name if name in self.columns else next((c for c in self.columns if name in self.names_of(c)), None)
 
-    def keeping(self, names: list[str]) -> "Mapping":
+    def keeping(self, names: list[str]) -> Mapping:
         lacking = [name for name in names if not self.column_called(name)]
         return (
             self.model_validate(self.model_dump(exclude_unset=True) | {"keep": (*self.keep, *lacking)})

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
@@ -10,14 +10,12 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 from freshgraph.config.document import Document, Keys
 from freshgraph.errors import ConfigError, Problem
 
-T = TypeVar("T")
-
 
 def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
-OneOrMany = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+type OneOrMany[T] = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 
 Clash = tuple[Keys, str, str]
 
@@ -70,10 +68,7 @@ class Model(BaseModel):
         return model
 
 
-M = TypeVar("M", bound=Model)
-
-
-def parse(model: type[M], document: Document, **context: Any) -> M:
+def parse[M: Model](model: type[M], document: Document, **context: Any) -> M:
     problems: list[Problem] = list(document.problems)
     try:
         parsed = model.model_validate({} if document.value is None else document.value, context=context)

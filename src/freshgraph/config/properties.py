@@ -53,7 +53,7 @@ class Property(Model):
     """For a reference: the column with the start of its own [valid time](time.md)."""
     valid_to: Column | None = None
     """The column with its end."""
-    attributes: dict[Column, "Property"] = {}
+    attributes: dict[Column, Property] = {}
     """For a reference: a `predicate_mapping` of what is said about it."""
 
     @property
@@ -61,7 +61,7 @@ class Property(Model):
         """Whether it is a relationship with times or attributes of its own."""
         return bool(self.valid_from or self.valid_to or self.attributes)
 
-    def as_iri(self) -> "Property":
+    def as_iri(self) -> Property:
         """Unless it says what else it is."""
         is_settled = self.obj_datatype or self.language or self.references
         return self if is_settled else self.model_copy(update={"obj_datatype": "uri"})

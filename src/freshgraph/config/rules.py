@@ -12,7 +12,7 @@ from pydantic import Field
 from freshgraph.config.document import SUFFIXES, Document, Keys, read_document
 from freshgraph.config.mapping import Mapping
 from freshgraph.config.matching import Matching
-from freshgraph.config.model import Clash, M, Model, parse, suggest
+from freshgraph.config.model import Clash, Model, parse, suggest
 from freshgraph.config.policy import Policy
 from freshgraph.config.values import fold
 from freshgraph.errors import ConfigError, Problem
@@ -127,7 +127,7 @@ class RuleFiles:
             if name not in own and name not in self.broken
         ]
 
-    def _parsed(self, model: type[M], part: Document, entity: str) -> M | None:
+    def _parsed[M: Model](self, model: type[M], part: Document, entity: str) -> M | None:
         try:
             return parse(model, part)
         except ConfigError as error:

@@ -59,7 +59,7 @@ def _zone(text: str) -> str:
     try:
         # A system's zone folder has these besides the zones, and the SQL engine does not know them.
         zoneinfo.ZoneInfo("" if re.match("localtime|posix|right/|Factory", text) else text)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
         raise invalid(f'unknown time zone "{text}".', "Use a name such as UTC or Europe/Berlin.") from None
     return text
 

@@ -45,7 +45,7 @@ def format_of(file: SourceFile) -> str:
 def _parsed(line: str) -> Any:
     try:
         return json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

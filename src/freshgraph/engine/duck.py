@@ -90,7 +90,7 @@ class Engine:
             )
         )
 
-    def stream(self, query: Sql, rows: int = 2048) -> Generator[Any, None, None]:
+    def stream(self, query: Sql, rows: int = 2048) -> Generator[Any]:
         """Arrow batches. The engine takes no other statement until the stream is read or closed."""
         with self.connection.sql(query).to_arrow_reader(rows) as batches:
             yield from batches
@@ -101,7 +101,7 @@ class Engine:
         yield
 
     @contextmanager
-    def beside(self) -> Iterator["Engine"]:
+    def beside(self) -> Iterator[Engine]:
         """For another thread: it shares this engine's memory limit, but not its tables."""
         with self.connection.cursor() as connection:
             yield Engine(connection, self.scratch, self._defined)

@@ -134,7 +134,7 @@ def arriving(
 
     try:
         engine.connection.register("arriving", pa.table(arrays | others))
-        yield list(map(cell_at, map(Sql, arrays), values, engine.connection.sql("FROM arriving").types))
+        yield list(map(cell_at, map(Sql, arrays), values, engine.connection.sql("FROM arriving").types, strict=False))
     except (duckdb.NotImplementedException, duckdb.InvalidInputException, duckdb.DataError) as error:
         cause = str(error).partition("\n")[0]
         unreadable = SourceError(f"{place}: a column cannot be read ({cause}). Give it as text.")

@@ -50,7 +50,7 @@ def connected(conn_id: str, place: str, remedy: str) -> Iterator[Dialect]:
     try:
         connection = database.connect()
         yield DIALECTS.get(database.kind, Dialect)(connection, database.quotes)
-    except (FreshgraphError, duckdb.OutOfMemoryException, duckdb.IOException):
+    except FreshgraphError, duckdb.OutOfMemoryException, duckdb.IOException:
         raise
     except Exception as error:
         raise failure(place, error, remedy, database.secrets) from None
@@ -70,7 +70,7 @@ def describe(dialect: Dialect, source: str) -> Sequence[Any]:
 
 def fetch(
     dialect: Dialect, statement: str, parameters: list[Any], types: list[Any], size: int, place: str, header: list[str]
-) -> Generator[list[Any], None, None]:
+) -> Generator[list[Any]]:
     """Batches of columns, fit for `Collector.add`. `size` is a wish."""
     if isinstance(dialect, Postgres) and can_copy(dialect.connection, types):
         yield from copied(dialect.connection, statement, parameters, types)

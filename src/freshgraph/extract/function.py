@@ -31,7 +31,7 @@ def read_function(collector: Collector, reference: str) -> None:
         add_frames(collector, place, frames)
 
 
-def _frames(request: Request, place: str) -> Generator[Any, None, None]:
+def _frames(request: Request, place: str) -> Generator[Any]:
     try:
         function = _find(place)
         window = request.window

@@ -93,7 +93,7 @@ class _Reader:
             return f"The line is not valid JSON ({cause}). Write one whole object on each line.", self._salvaged(line)
         except RecursionError:
             return f"The line is nested over {MAX_DEPTH} deep. Flatten it.", self._salvaged(line)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return f"A number has over {MAX_DIGITS:,} digits. Write it as text.", self._salvaged(line)
         if not isinstance(found, _Object):
             return _NO_OBJECT, {}

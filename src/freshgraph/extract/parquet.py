@@ -98,7 +98,7 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
         values=joined(values),
     )
     types = engine.connection.sql(f"FROM {scan}").types
-    cells = list(map(cell_of, values, types))
+    cells = list(map(cell_of, values, types, strict=True))
     # Looking for blank rows reads every column at each scan. One column with no gaps rules them out.
     first = blank([cells[position] for position in positions.values()][:1])
     gaps = collector.request.limit or engine.rows("SELECT 1 FROM $scan WHERE $first LIMIT 1", scan=scan, first=first)

@@ -37,7 +37,7 @@ class Request:
     """Set when only a sample is wanted."""
     places: tuple[str, ...] | None = None
     """The files to read, where they are not all that the path matches."""
-    memory: "Memory | None" = None
+    memory: Memory | None = None
     """What has been read of documents before."""
     first: bool = True
     """False once a stream has been read: from then on it may drop a column, or deliver only damage."""

@@ -5,12 +5,10 @@ import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from freshgraph.errors import LedgerError
 from freshgraph.ledger.storage import Storage
 
-T = TypeVar("T")
 _PARQUET_MARK = b"PAR1"
 
 
@@ -25,7 +23,7 @@ def damaged(storage: Storage, name: str, how: str) -> LedgerError:
     return LedgerError(f"The ledger file {storage.root}/{name} {how}. Restore it from a backup{otherwise}.")
 
 
-def parsed(storage: Storage, name: str, parse: Callable[[bytes], T]) -> T | None:
+def parsed[T](storage: Storage, name: str, parse: Callable[[bytes], T]) -> T | None:
     """None only if there is no such file. An empty one is damaged."""
     content = storage.get(name)
     try:

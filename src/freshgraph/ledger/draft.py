@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from freshgraph.engine.duck import Engine, parquet
 from freshgraph.engine.sql import Sql, all_of, sql
@@ -17,7 +16,6 @@ from freshgraph.ledger.manifest import ENTITY, Manifest, Segment, SourceState, S
 from freshgraph.ledger.tables import BY_KEY, COLUMNS, STATED, no_rows
 
 MAX_SEGMENTS = 8
-T = TypeVar("T")
 
 
 class Draft:
@@ -56,14 +54,14 @@ class Draft:
         self.settled: Draft | None = None
         """What `settle` compares with, if not the head."""
 
-    def fork(self) -> "Draft":
+    def fork(self) -> Draft:
         """A copy that later changes to this one leave alone."""
         twin = copy.copy(self)
         for name in ("bases", "changes", "concerned", "_states", "_healths", "commit_times", "touched", "snapshots_at"):
             setattr(twin, name, copy.deepcopy(getattr(self, name)))
         return twin
 
-    def return_to(self, fork: "Draft") -> None:
+    def return_to(self, fork: Draft) -> None:
         vars(self).update(vars(fork.fork()))
 
     @property
@@ -246,7 +244,7 @@ def merge_start(segments: list[Segment]) -> int | None:
     return start
 
 
-def transact(ledger: Ledger, engine: Engine, change: Callable[[Draft], T]) -> T:
+def transact[T](ledger: Ledger, engine: Engine, change: Callable[[Draft], T]) -> T:
     """Commit a change, working it out again if it loses a race. The lock only saves that wasted work."""
     with ledger.storage.lock("writer.lock"):
         while True:

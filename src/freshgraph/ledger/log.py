@@ -9,7 +9,6 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from freshgraph.errors import LedgerError, TransientError
 from freshgraph.hashing import checksum, digest
@@ -19,7 +18,6 @@ from freshgraph.ledger.manifest import ERASURE_SECRET, FORMAT, Manifest, Segment
 from freshgraph.ledger.storage import Storage
 
 HINT = "latest"
-S = TypeVar("S", bound=Stored)
 
 
 class NewerFormat(LedgerError):
@@ -148,7 +146,7 @@ class Ledger:
         except (ValueError, KeyError, TypeError) as error:
             raise self.damaged(manifest_name(generation), "cannot be parsed") from error
 
-    def _document(self, model: type[S], name: str | None) -> S:
+    def _document[S: Stored](self, model: type[S], name: str | None) -> S:
         try:
             return model.model_validate_json(self.document_text(name)) if name else model()
         except ValueError as error:

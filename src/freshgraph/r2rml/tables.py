@@ -51,7 +51,7 @@ class LogicalTable:
         types, size = [self.description[each][1] for each in wanted], BATCH_CELLS // len(wanted) + 1
         for values in fetch(self.dialect, statement, [], types, size, self.place, [self.names[n] for n in wanted]):
             with arriving(engine, self.place, values, keep_empty=True) as cells:
-                typed = map(self._as_declared, cells, types)
+                typed = map(self._as_declared, cells, types, strict=True)
                 advance(engine.value(f"INSERT INTO {name} SELECT {joined(typed)} FROM arriving"))
 
     def _as_declared(self, made: Sql, type_code: Any) -> Sql:

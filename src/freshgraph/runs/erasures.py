@@ -75,7 +75,7 @@ def require_notes(draft: Draft, source: str) -> None:
             raise draft.ledger.damaged(f"{_NOTES}/{each.id}/note.json", "is missing")
 
 
-def carry_out(run: "Run") -> None:
+def carry_out(run: Run) -> None:
     """Takes every unfinished erasure as far as it can go. What stops one is left in `run.errors`."""
     from freshgraph.extract.documents.memory import forget_all_text
 
@@ -103,7 +103,7 @@ def carry_out(run: "Run") -> None:
                 _close(run, note)
 
 
-def extend_to_new_references(run: "Run", mapping: Mapping) -> None:
+def extend_to_new_references(run: Run, mapping: Mapping) -> None:
     """A column that a mapping makes a reference may hold erased keys already. Those are erased from it first."""
     draft, source = Draft(run.ledger, run.engine), mapping.source_name
     if not (stored := draft.state(source).rendering):
@@ -126,7 +126,7 @@ def _logged(draft: Draft, note: Note) -> Erasure | None:
     return next((each for each in list_erasures(draft) if each.id == note.id), None)
 
 
-def _erase(draft: Draft, note: Note, run: "Run") -> None:
+def _erase(draft: Draft, note: Note, run: Run) -> None:
     if _logged(draft, note):
         return
     note.scope = find_scope(draft, run.config.mappings, note.source, note.keys)
@@ -137,7 +137,7 @@ def _erase(draft: Draft, note: Note, run: "Run") -> None:
     note.save(draft.ledger.storage)
 
 
-def _sweep_up(run: "Run") -> None:
+def _sweep_up(run: Run) -> None:
     """The files that the ledger has moved on from go at once, where upkeep would wait a week."""
     with run.ledger.storage.lock("writer.lock"):
         draft = Draft(run.ledger, run.engine)
@@ -146,7 +146,7 @@ def _sweep_up(run: "Run") -> None:
         run.ledger.storage.drop_copies()
 
 
-def _clear(run: "Run", target: str, notes: list[Note]) -> None:
+def _clear(run: Run, target: str, notes: list[Note]) -> None:
     run.load(target)
     with progress.step(f"{target}: clearing its files"), run.open_target(target, writing=True) as store:
         store.purge()
@@ -155,7 +155,7 @@ def _clear(run: "Run", target: str, notes: list[Note]) -> None:
         note.save(run.ledger.storage)
 
 
-def _close(run: "Run", note: Note) -> None:
+def _close(run: Run, note: Note) -> None:
     storage = run.ledger.storage
     with storage.lock("writer.lock"), progress.step("Erasing from earlier generations"):
         draft = Draft(run.ledger, run.engine)

@@ -60,7 +60,7 @@ class Endpoint:
         answer = self.query({"query": query}, RESULTS)
         try:
             rows: list[dict[str, dict[str, str]]] = json.loads(answer)["results"]["bindings"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise self.cut_short(answer) from None
         return rows
 

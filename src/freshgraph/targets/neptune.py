@@ -61,7 +61,7 @@ class Signed(httpx.Auth):
         if self.credentials is None:
             raise TargetError(f'The target {loader.target} has no AWS credentials. Check "conn_id:".')
 
-    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response]:
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
 

@@ -34,7 +34,7 @@ class Answer:
     is_ask: bool = False
 
     @classmethod
-    def of_ask(cls, holds: bool) -> "Answer":
+    def of_ask(cls, holds: bool) -> Answer:
         return cls(["ask"], [(ox.Literal(holds),)], is_ask=True)
 
     @property
@@ -94,7 +94,7 @@ def _python_value(term: Any) -> Any:
     if isinstance(term, ox.Literal) and term.datatype.value in _PARSERS:
         try:
             return _PARSERS[term.datatype.value](term.value)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return term.value
     return None if term is None else getattr(term, "value", str(term))
 

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,5 +23,5 @@ class Paging:
     def offset(self) -> int:
         return (self.number - 1) * self.size
 
-    def of(self, items: Sequence[T]) -> Sequence[T]:
+    def of[T](self, items: Sequence[T]) -> Sequence[T]:
         return items[self.offset : self.offset + self.size]

@@ -38,7 +38,7 @@ class Cluster:
             reports = self._frame(job).collect()  # One for each task: a file's name and a count.
         return parts_from(map(tuple, reports))
 
-    def _frame(self, job: Job) -> "DataFrame":
+    def _frame(self, job: Job) -> DataFrame:
         tasks = job.stage.tasks
         starts = ["CAST(id AS INT) AS task", f"'{START}' AS topic", "'' AS file", "0L AS start", "X'' AS body"]
         messages = self._session.range(0, tasks, 1, tasks).selectExpr(*starts)
@@ -49,7 +49,7 @@ class Cluster:
         return messages.mapInArrow(job.stage, MESSAGE)
 
     @cached_property
-    def _session(self) -> "SparkSession":
+    def _session(self) -> SparkSession:
         """Started by the first step that needs it, and kept until the process ends. One that is running is used."""
         from pyspark.sql import SparkSession
 

@@ -19,7 +19,7 @@ class Columns:
     types: tuple[str, ...]
 
     @classmethod
-    def of(cls, connection: duckdb.DuckDBPyConnection, query: str) -> "Columns":
+    def of(cls, connection: duckdb.DuckDBPyConnection, query: str) -> Columns:
         bound = connection.sql(query)
         return cls(tuple(bound.columns), tuple(map(str, bound.types)))
 

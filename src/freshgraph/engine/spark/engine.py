@@ -74,7 +74,7 @@ class SparkEngine(Engine):
         with self.on_worker():
             return super().write_parquet(rows, path, *options, **named)
 
-    def stream(self, query: Sql, rows: int = 2048) -> Generator[Any, None, None]:
+    def stream(self, query: Sql, rows: int = 2048) -> Generator[Any]:
         return super().stream(query if self._on_worker else self._answered(query), rows)
 
     @contextmanager

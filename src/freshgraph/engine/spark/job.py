@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Job:
     stage: Stage
-    earlier: list["Job"]
+    earlier: list[Job]
 
 
 def job_of(relation: Relation, columns: Columns, output: Onward | Path, settings: SparkSettings) -> Job:

@@ -31,7 +31,7 @@ class Shuffle:
     """Another relation's rows. Those with equal keys come to the same task."""
 
     columns: Columns
-    source: "Relation"
+    source: Relation
     keys: list[str]
     to_all: str | None = None
     """The condition on rows that every task gets."""
@@ -53,7 +53,7 @@ class Relation:
     def spread(self) -> bool:
         return bool(self.inputs)
 
-    def within(self, before: str, after: str = "") -> "Relation":
+    def within(self, before: str, after: str = "") -> Relation:
         return Relation(f"{before} FROM ({self.query}) {after}", self.inputs, self.files, self.rows)
 
 

@@ -7,7 +7,7 @@ import gzip
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -45,9 +45,6 @@ class Findings(_Kept):
     by_document: dict[str, Read] = {}
 
 
-K = TypeVar("K", Tags, Findings)
-
-
 @dataclass(frozen=True)
 class Memory:
     storage: Storage
@@ -64,7 +61,7 @@ class Memory:
         """A mapping's sources run side by side, and only the first need use the model."""
         return self.storage.lock(f"{FOLDER}.{self.source}.lock")
 
-    def load(self, kind: type[K]) -> K:
+    def load[K: (Tags, Findings)](self, kind: type[K]) -> K:
         content = self.storage.get(self._name(kind))
         try:
             return kind.model_validate_json(unzipped(content)) if content else kind()

@@ -40,7 +40,7 @@ def levels(lines: tuple[ColumnPair, ...], left: list[Sql], right: list[Sql]) -> 
 
 
 def agreements(lines: tuple[ColumnPair, ...], left: list[Sql], right: list[Sql]) -> Sql:
-    return Sql(f"[{joined(map(agreement, lines, left, right))}]")
+    return Sql(f"[{joined(map(agreement, lines, left, right, strict=True))}]")
 
 
 def level(share: Sql) -> Sql:
