@@ -87,6 +87,15 @@ def test_a_file_is_refused(loaded, case):
     assert_whole_and_working(loaded)
 
 
+def test_large_sets_within_the_limits_fit_the_default_memory(ws):
+    sets = [[f"tag {row * 31 + n * 7}" for n in range(500 + row % 1000)] for row in range(2000)]
+    pq.write_table(pa.table({"id": range(2000), "tags": sets}), rows := ws.root / "rows.parquet", use_dictionary=False)
+    mapping = ws.write("sets.yaml", "source_name: sets\nprimary_key: id\npredicate_mapping: {tags: schema:keywords}")
+    done = ws.cli("quadify", mapping, rows, "--date", DAY2, "-o", out := ws.root / "sets.nq")
+    assert done.returncode == 0, done.stderr
+    assert out.read_bytes().count(b"/keywords> ") == sum(map(len, sets))
+
+
 def alias_bomb(link):
     levels = (f"a{n}: &a{n} " + link.replace("*", f"*a{n - 1}") for n in range(1, 40))
     return "\n".join(["a0: &a0 {k: v}", *levels])

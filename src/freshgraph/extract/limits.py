@@ -14,7 +14,7 @@ _SHALLOW = rf"(?:{_FLAT}|[\[{{]" * MAX_DEPTH + f"(?:{_FLAT})*" + r"[\]}])*" * MA
 
 
 def unless_too_long(value: Sql, text: Sql, place: Sql, row: Sql, column: str) -> Sql:
-    """The value, or an error for `refusal_in`. It is checked as it is read, since a pass of its own would cost more."""
+    """The value, or an error for `refusal_in`, so that a query can check it as it reads it."""
     return sql(
         "CASE WHEN strlen($text) > $limit THEN error(concat($mark, $place, ', row ', $row, $cause)) ELSE $value END",
         text=text,

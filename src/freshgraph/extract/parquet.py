@@ -17,10 +17,11 @@ from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import blank
 from freshgraph.extract.files import SourceFile
-from freshgraph.extract.limits import MAX_CELL_BYTES, unless_too_long
+from freshgraph.extract.limits import MAX_CELL_BYTES, refusal_in, unless_too_long
 
 _MAX_PRECISION = 38
-_OF_ANY_LENGTH = ("varchar", "blob", "list", "array", "struct", "map")
+_NESTED = ("list", "array", "struct", "map")
+_OF_ANY_LENGTH = ("varchar", "blob", *_NESTED)
 
 Schema = tuple[tuple[Any, ...], ...]
 
@@ -41,7 +42,7 @@ def read(collector: Collector, files: list[SourceFile]) -> None:
             raise
         except duckdb.Error as error:
             places = ", ".join(file.place for file in group[:3]) + ", ..." * (len(group) > 3)
-            raise replace(group[0], place=places).damaged("Parquet", error) from error
+            raise refusal_in(error) or replace(group[0], place=places).damaged("Parquet", error) from error
 
 
 def _unzipped(collector: Collector, file: SourceFile) -> SourceFile:
@@ -109,7 +110,12 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
     for nth in set(positions.values()):
         if types[nth].id in _OF_ANY_LENGTH and any(f"{path}, ".startswith(f"{header[nth]}, ") for path in large):
             text, row = Sql(f"({cells[nth]}).text"), Sql("file_row_number + 1")
-            cells[nth] = cell_of(unless_too_long(values[nth], text, place, row, header[nth]), types[nth])
+            if types[nth].id in _NESTED:
+                # In a pass of its own, since the scan has no memory to spare for spelling large sets twice.
+                checked = unless_too_long(Sql("true"), text, place, row, header[nth])
+                engine.run("SELECT bool_and($checked) FROM $scan", checked=checked, scan=scan)
+            else:
+                cells[nth] = cell_of(unless_too_long(values[nth], text, place, row, header[nth]), types[nth])
     collector.add_query(
         sql(
             "SELECT $place AS _place, file_row_number + 1 AS _row, CAST(NULL AS VARCHAR) AS _fault, $cells"
