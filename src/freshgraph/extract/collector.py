@@ -13,7 +13,7 @@ from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.errors import SourceError
 from freshgraph.extract.columns import Columns, blank
-from freshgraph.extract.limits import MAX_CELL_BYTES, refusal_in, unless_too_long
+from freshgraph.extract.limits import MAX_CELL_BYTES, check_length, refusal_in
 from freshgraph.extract.request import Request
 from freshgraph.extract.totals import with_last_rows_set_aside
 from freshgraph.progress import Advance
@@ -92,8 +92,7 @@ class Collector:
             for nth in positions.values():
                 if _bytes_in(values[nth]) > MAX_CELL_BYTES:
                     text = Sql(f"({cells[nth]}).text")
-                    checked = unless_too_long(Sql("true"), text, literal(place), Sql("_row"), header[nth])
-                    self.engine.run(f"SELECT bool_and({checked}) FROM arriving")
+                    check_length(self.engine, Sql("arriving"), text, literal(place), Sql("_row"), header[nth])
             kept = self.engine.value(
                 "INSERT INTO spooled_rows SELECT $place, _row, _fault, $cells FROM arriving WHERE $kept",
                 place=place,

@@ -1,5 +1,6 @@
 """How large and how deep one value may be, and SQL that tells when it is not."""
 
+from freshgraph.engine.duck import Engine
 from freshgraph.engine.sql import Sql, sql
 from freshgraph.errors import SourceError
 
@@ -25,6 +26,12 @@ def unless_too_long(value: Sql, text: Sql, place: Sql, row: Sql, column: str) ->
         cause=f': a value of "{column}" is over {MAX_CELL_BYTES:,} bytes long. Shorten it, or do not map the column.',
         value=value,
     )
+
+
+def check_length(engine: Engine, rows: Sql, text: Sql, place: Sql, row: Sql, column: str) -> None:
+    """The same check, in a pass of its own."""
+    checked = unless_too_long(Sql("true"), text, place, row, column)
+    engine.run("SELECT bool_and($checked) FROM $rows", checked=checked, rows=rows)
 
 
 def refusal_in(error: Exception) -> SourceError | None:

@@ -17,7 +17,7 @@ from freshgraph.engine.sql import Sql, joined, literal, sql
 from freshgraph.extract.collector import Collector
 from freshgraph.extract.columns import blank
 from freshgraph.extract.files import SourceFile
-from freshgraph.extract.limits import MAX_CELL_BYTES, refusal_in, unless_too_long
+from freshgraph.extract.limits import MAX_CELL_BYTES, check_length, refusal_in, unless_too_long
 
 _MAX_PRECISION = 38
 _NESTED = ("list", "array", "struct", "map")
@@ -112,8 +112,7 @@ def _add_view(collector: Collector, files: list[SourceFile], header: list[str]) 
             text, row = Sql(f"({cells[nth]}).text"), Sql("file_row_number + 1")
             if types[nth].id in _NESTED:
                 # In a pass of its own, since the scan has no memory to spare for spelling large sets twice.
-                checked = unless_too_long(Sql("true"), text, place, row, header[nth])
-                engine.run("SELECT bool_and($checked) FROM $scan", checked=checked, scan=scan)
+                check_length(engine, scan, text, place, row, header[nth])
             else:
                 cells[nth] = cell_of(unless_too_long(values[nth], text, place, row, header[nth]), types[nth])
     collector.add_query(
